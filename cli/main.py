@@ -1,0 +1,66 @@
+"""The `interictal` command."""
+
+from importlib import import_module
+from typing import Any
+
+import click
+
+from ..schema.errors import InputError
+
+# Command name -> module and attribute. A module is imported only when its command is wanted.
+COMMANDS = {
+    "demo": "demo:demo",
+    "serve": "serve:serve",
+    "user": "users:user",
+    "admin": "users:admin",
+    "push": "push:push",
+    "train": "train:train",
+    "models": "train:models",
+    "import": "imports:import_",
+    "export": "exports:export",
+    "report": "report:report",
+    "backup": "upkeep:backup",
+    "restore": "upkeep:restore",
+    "check": "upkeep:check",
+    "attacks": "attacks:attacks",
+    "triggers": "triggers:triggers",
+    "surprisal": "surprisal:surprisal",
+    "forecast": "forecast:forecast",
+    "evaluate": "forecast:evaluate",
+    "comorbidity": "comorbidity:comorbidity",
+    "imaging": "imaging:imaging",
+}
+
+# A library that an extra brings -> that extra.
+EXTRAS = {"duckdb": "comorbidity", "nibabel": "imaging", "dask": "cluster", "distributed": "cluster"}
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        module, attribute = COMMANDS[cmd_name].split(":")
+        return getattr(import_module(f".{module}", __package__), attribute)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except (InputError, OSError) as error:
+            raise click.ClickException(str(error)) from error
+        except ModuleNotFoundError as error:
+            if error.name not in EXTRAS:
+                raise
+            raise click.ClickException(
+                f"This needs {error.name}. In Interictal's folder, run: pip install '.[{EXTRAS[error.name]}]'"
+            ) from error
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
+@click.version_option(package_name="interictal")
+def main() -> None:
+    """A migraine-diary backend, and the same mathematics on files."""

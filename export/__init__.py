@@ -1,0 +1,1 @@
+"""What leaves: ONNX bundles, tables, FHIR, reports and plots."""

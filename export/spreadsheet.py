@@ -1,0 +1,14 @@
+"""CSV in which no cell becomes a formula."""
+
+import polars as pl
+
+# A spreadsheet evaluates a cell that starts with one of these. An apostrophe makes it text; a cell that
+# starts with an apostrophe gets one too, so that reading can take exactly one away.
+_ACTIVE = r"^([=+\-@\t\r'])"
+
+
+def to_csv(table: pl.DataFrame, *, header: bool = True) -> str:
+    names = pl.Series(table.columns, dtype=pl.String).str.replace(_ACTIVE, "'$1")
+    text = pl.col(pl.String, pl.Categorical, pl.Enum).cast(pl.String).str.replace(_ACTIVE, "'$1")
+    safe = table.with_columns(text, pl.col(pl.Float32, pl.Float64).fill_nan(None))
+    return safe.rename(dict(zip(table.columns, names, strict=True))).write_csv(include_header=header)

@@ -1,0 +1,1 @@
+"""Files that people bring, turned into records and arrays."""

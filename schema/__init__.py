@@ -1,0 +1,1 @@
+"""What a diary is: record types, tracked variables and SQL migrations."""

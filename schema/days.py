@@ -1,0 +1,19 @@
+"""Day numbers: a date as its count of days since 1970-01-01, which is also NumPy's and Polars' count."""
+
+from datetime import date, datetime
+from zoneinfo import ZoneInfo
+
+_EPOCH = date(1970, 1, 1).toordinal()
+
+
+def day_number(day: date) -> int:
+    return day.toordinal() - _EPOCH
+
+
+def day_date(number: int) -> date:
+    return date.fromordinal(number + _EPOCH)
+
+
+def local_day(instant: float, timezone: str) -> int:
+    """The day number of the date that a wall clock in `timezone` shows at a Unix time."""
+    return datetime.fromtimestamp(instant, ZoneInfo(timezone)).toordinal() - _EPOCH

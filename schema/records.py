@@ -1,0 +1,181 @@
+"""The synced tables. These types validate pushes, shape pulls and generate the OpenAPI document.
+
+Null is unknown: it is never zero, and zero is never dropped.
+"""
+
+import datetime
+from typing import Annotated, Literal
+
+from msgspec import UNSET, Meta, Struct, UnsetType, field
+
+from .variables import MAX_ORDINAL, MAX_VALUE, Kind
+
+MAX_NOTE = 10_000
+
+Id = Annotated[str, Meta(pattern=r"^[A-Za-z0-9_.-]{1,64}(?!\n)$")]
+Name = Annotated[str, Meta(min_length=1, max_length=200)]
+Text = Annotated[str, Meta(max_length=MAX_NOTE)]
+Time = Annotated[str, Meta(pattern=r"^([01][0-9]|2[0-3]):[0-5][0-9](?!\n)$", description="Local time, HH:MM")]
+Milliseconds = Annotated[int, Meta(ge=0, le=2**53 - 1, description="Unix time in milliseconds")]
+Pain = Annotated[float, Meta(ge=0, le=10)]
+Stress = Annotated[float, Meta(ge=0, le=MAX_VALUE)]
+Hours = Annotated[float, Meta(ge=0, le=24)]
+Probability = Annotated[float, Meta(ge=0, le=1)]
+
+Slot = Literal["am", "pm", "day"]
+DrugClass = Literal[
+    "triptan", "ergotamine", "opioid", "combination", "non_opioid", "gepant", "preventive", "other"
+]
+
+
+class Record(Struct, kw_only=True, forbid_unknown_fields=True, gc=False):
+    id: Id
+    # WatermelonDB pushes its own bookkeeping. It is accepted and dropped: in a pull it would abort the sync.
+    client_status: str | UnsetType = field(name="_status", default=UNSET)
+    client_changed: str | UnsetType = field(name="_changed", default=UNSET)
+
+
+class DiaryRecord(Record, kw_only=True):
+    """A row that a phone writes. Setting `deleted` is the deletion that merges safely with another's edit."""
+
+    recorded_at: Milliseconds | None = None
+    deleted: bool | None = None
+
+
+class Entry(DiaryRecord, kw_only=True):
+    """One filled-in form. `date` is the local date that it is about; sleep belongs to the date of waking."""
+
+    date: datetime.date
+    slot: Slot | None = None
+    headache: bool | None = None
+    migraine: bool | None = None
+    pain: Pain | None = None
+    stress: Stress | None = None
+    sleep: Hours | None = None
+    exercise: bool | None = None
+    menstruation: bool | None = None
+    note: Text | None = None
+
+
+class Episode(DiaryRecord, kw_only=True):
+    """An attack logged in one tap. Without an end it covers only its first day."""
+
+    start_date: datetime.date
+    start_time: Time | None = None
+    end_date: datetime.date | None = None
+    end_time: Time | None = None
+    pain: Pain | None = None
+    symptoms: Text | None = None
+    note: Text | None = None
+
+
+class Dose(DiaryRecord, kw_only=True):
+    """A medicine taken on a date."""
+
+    date: datetime.date
+    drug: Name | None = None
+    drug_class: DrugClass | None = None
+    mg: Annotated[float, Meta(ge=0, le=MAX_VALUE)] | None = None
+
+
+class Factor(DiaryRecord, kw_only=True):
+    """A custom exposure. Its kind never changes."""
+
+    name: Name
+    kind: Kind
+    unit: Name | None = None
+    resolution: Annotated[float, Meta(ge=0.001, le=MAX_VALUE)] | None = None
+    maximum: Annotated[int, Meta(ge=1, le=MAX_ORDINAL)] | None = None
+
+
+class FactorValue(DiaryRecord, kw_only=True):
+    """One answer for a custom factor; a row each, so that edits from two phones merge."""
+
+    factor_id: Id
+    date: datetime.date
+    slot: Slot | None = None
+    value: Annotated[float, Meta(ge=-MAX_VALUE, le=MAX_VALUE)] | None = None
+
+
+PROFILE_ID = "profile"
+
+
+class Profile(Record, kw_only=True):
+    """The one row of a person's settings. The server creates it."""
+
+    recorded_at: Milliseconds | None = None
+    timezone: Annotated[str, Meta(max_length=64)] = "UTC"
+    # Onboarding answers, which shape the priors.
+    usual_attack_days: Annotated[float, Meta(ge=0, le=31, description="Per month")] | None = None
+    usual_sleep: Hours | None = None
+    usual_stress: Stress | None = None
+    usual_exercise_days: Annotated[float, Meta(ge=0, le=7, description="Per week")] | None = None
+    clear_days: (
+        Annotated[
+            str,
+            Meta(
+                max_length=MAX_NOTE,
+                description="Ranges whose unlogged days were clear: 2026-01-01/2026-03-31, comma-separated",
+            ),
+        ]
+        | None
+    ) = None
+    push_mode: Literal["daily", "threshold", "never"] = "daily"
+    push_time: Time = "08:00"
+    push_threshold: Probability = 0.3
+    # Apple and Google can read what they carry.
+    push_score_in_clear: bool = False
+    morning_reminder: Time | None = None
+    evening_reminder: Time | None = None
+    train_consent: bool = False
+
+
+class Forecast(Record, kw_only=True):
+    """An issued risk estimate: `evening` is for the whole of `date`, `morning` for the rest of it."""
+
+    date: datetime.date
+    horizon: Literal["evening", "morning"]
+    risk: Probability
+    low: Annotated[Probability, Meta(description="Lower end of the 90% interval")]
+    high: Annotated[Probability, Meta(description="Upper end of the 90% interval")]
+    usual_rate: Probability
+    basis: Annotated[
+        Literal["diary", "usual_rate"], Meta(description="`usual_rate` after days without entries")
+    ]
+    reasons: Annotated[str, Meta(description="A JSON list of {code, text, odds_ratio}, strongest first")]
+    model_version: str
+    issued_at: Milliseconds
+
+
+class Notice(Record, kw_only=True):
+    """A value that was set aside, or an edit that lost a conflict."""
+
+    kind: Literal["set_aside", "conflict"]
+    table_name: str
+    record_id: str
+    column_name: str | None = None
+    value: Annotated[str | None, Meta(description="What was sent, as JSON")] = None
+    message: str
+    noticed_at: Milliseconds
+
+
+CLIENT_TABLES: dict[str, type[Record]] = {
+    "entries": Entry,
+    "episodes": Episode,
+    "doses": Dose,
+    "factors": Factor,
+    "factor_values": FactorValue,
+    "profile": Profile,
+}
+SERVER_TABLES: dict[str, type[Record]] = {"forecasts": Forecast, "notices": Notice}
+
+
+def clear_ranges(text: str | None) -> list[tuple[datetime.date, datetime.date]]:
+    """The first and last date of each range in `Profile.clear_days`. Raises ValueError if one is malformed."""
+    ranges = []
+    for part in text.split(",") if text else ():
+        first, last = (datetime.date.fromisoformat(end.strip()) for end in part.split("/"))
+        if last < first:
+            raise ValueError(f"{part} ends before it starts")
+        ranges.append((first, last))
+    return ranges

@@ -1,0 +1,1 @@
+"""The Flask app, the store, sync, push and the companion web app."""
