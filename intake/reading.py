@@ -1,0 +1,52 @@
+"""What a user can state about a file that the file does not say itself."""
+
+import datetime
+import re
+import warnings
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+DateOrder = Literal["dmy", "mdy", "ymd"]
+
+# Day 1 of a diary of numbered days, once it is stored. It is long past, and the same on every run.
+DAY_ONE = datetime.date(2001, 1, 1)
+
+
+class ReadingWarning(UserWarning):
+    """Something about a file that was read, such as a column that was left out."""
+
+
+def _warn(text: str) -> None:
+    warnings.warn(text, ReadingWarning, stacklevel=2)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    """Each field but `remark` is the command-line flag of its name."""
+
+    # Any table.
+    encoding: str = "utf-8"
+    map: Mapping[str, str] = field(default_factory=dict)
+    """Our name for a column -> the file's name for it."""
+    date_order: DateOrder | None = None
+    decimal: Literal[".", ","] | None = None
+    sheet: str | None = None
+    # Diaries.
+    factor: Mapping[str, str] = field(default_factory=dict)
+    """A factor's name -> its kind: `binary`, `ordinal[:MAXIMUM]`, `hurdle[:STEP]` or `rounded[:STEP]`."""
+    ignore: tuple[str, ...] = ()
+    """Columns to leave out."""
+    unlogged: Literal["clear", "unknown"] | None = None
+    """What the days without an answer were, between a person's first and last row."""
+    timezone: str | None = None
+    """Where the diary was kept, which gives a UTC timestamp its local date."""
+    day_one: datetime.date | None = None
+    """The date of day 1 in a diary of numbered days."""
+    remark: Callable[[str], None] = field(default=_warn, compare=False)
+    """Is told what the user should know about a file that was read."""
+
+
+def name_key(name: str) -> str:
+    """A name without its case, spacing and punctuation: `Person ID` and `person_id` are one name."""
+    return re.sub(r"[\W_]+", "", name.casefold()) or name.strip()

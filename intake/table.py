@@ -1,0 +1,378 @@
+"""The one reader for every table: CSV with any common separator, gzipped or not, and workbooks.
+
+    table = read_table(path, reading, expect=["subject", "group"])
+    subjects = table.parse(table.need("subject"), TEXT)
+    features = table.matrix([name for name in table.columns if "_" in name])
+
+    table = scan_table(path, reading, expect=["person", "date"])  # larger than memory
+    visits = table.rows.select(LINE, date=table.expression(table.need("date"), DATE))
+
+Cells stay text until a parser from `cells` or `dates` reads their column. A cell that a parser cannot read is
+an InputError that names the file, line, column and cell; `Table.attempt` returns such cells instead.
+"""
+
+import csv
+import io
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from ..schema.errors import InputError
+from . import source
+from .cells import NUMBER, TEXT, YES_NO, Ambiguous, Parser, Style, choice, hours, number
+from .dates import DATE
+from .layout import Layout, find_layout
+from .reading import Reading, name_key
+
+__all__ = [
+    "DATE", "LINE", "NUMBER", "TEXT", "YES_NO", "Layout", "Parser", "Reading", "Table", "choice", "hours",
+    "name_key", "number", "quoted", "read_table", "scan_table",
+]  # fmt: skip
+
+LINE = " line"
+"""The column of line numbers, from 1. No column of a file has this name, since theirs are trimmed."""
+
+MAX_COLUMNS = 200_000
+_HEAD_BYTES = 1 << 17
+_DEFAULT = Reading()
+
+
+class Column(NamedTuple):
+    """A parsed column, as its distinct cells and each row's place among them."""
+
+    cells: pl.Series
+    distinct: pl.Series
+    """The value of each of `cells`: null if it is missing or unreadable."""
+    unreadable: pl.Series
+    codes: pl.Series
+
+    @property
+    def values(self) -> pl.Series:
+        return self.distinct.gather(self.codes)
+
+    @property
+    def bad_rows(self) -> pl.Series:
+        return self.unreadable.gather(self.codes).arg_true() if self.unreadable.any() else self.codes.clear()
+
+
+@dataclass
+class Table:
+    path: Path
+    reading: Reading
+    layout: Layout
+    columns: list[str]
+    """The file's names, trimmed and after `--map`, in its order. One without a name is `column N`."""
+    rows: pl.LazyFrame
+    """`LINE` and `columns`, as the file's untrimmed text, without empty rows."""
+    plain_path: Path | None = None
+    """From `scan_table`: the uncompressed UTF-8 file that `layout` describes, for another engine."""
+
+    @cached_property
+    def frame(self) -> pl.DataFrame:
+        """`rows` in memory."""
+        return self.collect(self.rows)
+
+    def collect(self, query: pl.LazyFrame) -> pl.DataFrame:
+        """Runs a query over `rows`, in bounded memory. A malformed file is an InputError."""
+        try:
+            return query.collect(engine="streaming")
+        except (pl.exceptions.ComputeError, pl.exceptions.SchemaError) as error:
+            if self.plain_path:
+                try:
+                    with self.plain_path.open(encoding="utf-8-sig", newline="\n") as lines:
+                        for line, row in _careful_rows(lines, self.path, self.layout):
+                            if len(row) > len(self.columns):
+                                raise InputError(f"{self.path.name}, line {line}: {TOO_LONG}.")
+                except UnicodeError:
+                    raise source.not_text(self.path, self.reading.encoding) from error
+            raise InputError(f"{self.path.name} is malformed: {str(error).splitlines()[0]}") from error
+
+    def find(self, *names: str) -> str | None:
+        """The column with the first of these names that the file has, whatever its case or spacing."""
+        for name in names:
+            if found := self._by_key.get(name_key(name)):
+                if len(found) > 1:
+                    raise InputError(
+                        f"{self.path.name} has {len(found)} columns called {quoted(found[0])}. "
+                        "Rename or remove all but one."
+                    )
+                return found[0]
+        return None
+
+    def need(self, *names: str) -> str:
+        """Like `find`, but a file without any of them is an InputError that names `--map`."""
+        if found := self.find(*names):
+            return found
+        shown = ", ".join(map(quoted, self.columns[:12])) + (", ..." if len(self.columns) > 12 else "")
+        raise InputError(
+            f'{self.path.name} has no column "{names[0]}". Its columns are {shown}. '
+            f'Say which one it is: --map "{names[0]}=ITS NAME".'
+        )
+
+    def parse(self, column: str, parser: Parser, *, required: bool = False) -> pl.Series:
+        """A column's values, null where missing. With `required`, a missing one is an error too."""
+        parsed = self.attempt(column, parser)
+        self._refuse_any(column, parser, parsed.cells.filter(parsed.unreadable))
+        values = parsed.values.alias(column)
+        if required and values.has_nulls():
+            raise self.error(self.frame[LINE][values.is_null().arg_true()[0]], f"{column} has no value.")
+        return values
+
+    def attempt(self, column: str, parser: Parser) -> Column:
+        """Like `parse`, but unreadable cells are marked and not refused. An ambiguous column still is."""
+        text = self.frame[column]
+        cells = text.unique(maintain_order=True).drop_nulls()
+        codes = text.cast(pl.Enum(cells)).to_physical().cast(pl.UInt32).fill_null(len(cells))
+        cells = cells.extend_constant(None, 1)
+        with self._located([column]):
+            return Column(cells, *parser(cells, self.style), codes)
+
+    def expression(self, column: str, parser: Parser) -> pl.Expr:
+        """`parse` as an expression over `rows`. It costs a pass now, which holds the distinct cells."""
+        cells = self.collect(self.rows.select(pl.col(column).unique().drop_nulls())).to_series().sort()
+        with self._located([column]):
+            values, unreadable = parser(cells, self.style)
+        self._refuse_any(column, parser, cells.filter(unreadable))
+        return pl.col(column).replace_strict(cells, values, default=None, return_dtype=values.dtype)
+
+    def matrix(self, columns: Sequence[str]) -> NDArray[np.float64]:
+        """[row, column] of numbers, NaN where missing. One decimal mark is decided for all of them."""
+        if not columns:
+            return np.empty((len(self.frame), 0))
+        cells = pl.concat([self.frame[column] for column in columns], rechunk=True)
+        values = cells.cast(pl.Float64, strict=False)
+        # Nearly always the cells are plain numbers, and then there is nothing to trim or decide.
+        plain = values.null_count() == cells.null_count() and values.is_finite().all()
+        if not (plain and (self.reading.decimal or self.layout.decimal) == "."):
+            with self._located(columns):
+                values, unreadable = NUMBER(cells, self.style)
+            if unreadable.any():
+                place = int(unreadable.arg_true()[0])
+                self._refuse_any(columns[place // len(self.frame)], NUMBER, cells.slice(place, 1))
+        return np.array(values.to_numpy().reshape(len(columns), -1).T, order="C")
+
+    def error(self, line: int, problem: str) -> InputError:
+        return InputError(f"{self.path.name}, line {line}: {problem}")
+
+    @property
+    def style(self) -> Style:
+        return Style(self.reading, self.layout.decimal, self.layout.separator)
+
+    @cached_property
+    def _by_key(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for column in self.columns:
+            found.setdefault(name_key(_REPEATED.sub("", column)), []).append(column)
+        return found
+
+    def _first(self, column: str, where: pl.Expr) -> tuple[int, str] | None:
+        found = self.collect(self.rows.filter(where).select(LINE, column).head(1))
+        return (found.item(0, 0), found.item(0, 1)) if len(found) else None
+
+    def _refuse_any(self, column: str, parser: Parser, cells: pl.Series) -> None:
+        if len(cells) and (found := self._first(column, pl.col(column).is_in(cells.implode()))):
+            raise self.error(found[0], f"{column} {quoted(found[1])} is not {parser.expected}.")
+
+    @contextmanager
+    def _located(self, columns: Sequence[str]) -> Iterator[None]:
+        try:
+            yield
+        except Ambiguous as doubt:
+            problem = f"{quoted(doubt.cell)} {doubt.problem}"
+            for column in columns:
+                if found := self._first(column, pl.col(column).str.strip_chars() == doubt.cell):
+                    raise self.error(found[0], f"{column} {problem}") from None
+            raise InputError(f"{self.path.name}: {problem}") from None
+
+
+TOO_LONG = "the row has more cells than the header. A cell that holds the separator needs quotes around it"
+_REPEATED = re.compile(r" \(column \d+\)$")
+
+
+def quoted(text: str) -> str:
+    """A user's text for a message: short, and without control codes."""
+    shown = "".join(letter if letter.isprintable() else " " for letter in text.strip()[:60])
+    return f'"{shown}{"..." if len(text.strip()) > 60 else ""}"'
+
+
+def read_table(
+    path: Path | str, reading: Reading = _DEFAULT, *, expect: Collection[str] = (), header: bool = True
+) -> Table:
+    """Reads a table into memory.
+
+    `expect` holds names that its header may have, which tell the header from a title above it. A table
+    without a `header` has the columns `column 1`, `column 2`...
+    """
+    table, too_long = read_ragged(path, reading, expect=expect, header=header)
+    if too_long:
+        raise table.error(too_long[0], f"{TOO_LONG}.")
+    return table
+
+
+def read_ragged(
+    path: Path | str, reading: Reading, *, expect: Collection[str], header: bool = True
+) -> tuple[Table, list[int]]:
+    """Like `read_table`, but rows longer than the header are left out, and their lines returned."""
+    path, expect = Path(path), [*expect, *reading.map.values()]
+    data, workbook = source.load(path, reading, expect)
+    layout = _layout(io.BytesIO(data), path, reading, expect, header, workbook)
+    names = _names(path, layout, reading)
+    too_long: list[int] = []
+    try:
+        frame = _scan(data, layout, names).collect()
+        # A quoted cell may span lines. A workbook's rows keep the numbers that its user sees.
+        if not workbook and data.count(b"\n") - data.endswith(b"\n") >= layout.skip_lines + len(frame):
+            breaks = pl.sum_horizontal(pl.exclude(LINE).str.count_matches("\n", literal=True))
+            frame = frame.with_columns(pl.col(LINE) + breaks.cum_sum() - breaks)
+    except (pl.exceptions.ComputeError, pl.exceptions.SchemaError):
+        frame = _read_carefully(data, path, layout, names, too_long)
+    del data
+    frame = _without_filler(frame, layout, names)
+    table = Table(path, reading, layout, names, frame.lazy())
+    table.frame = frame
+    return table, too_long
+
+
+def scan_table(path: Path | str, reading: Reading = _DEFAULT, *, expect: Collection[str] = ()) -> Table:
+    """Opens a table without reading its rows, so it may be larger than memory.
+
+    Use `rows`, `expression` and `collect`, or hand `plain_path` and `layout` to another engine. `LINE` counts
+    a row whose quoted cell spans lines as one line, as a spreadsheet does.
+    """
+    path, expect = Path(path), [*expect, *reading.map.values()]
+    plain, workbook = source.plain_file(path, reading, expect)
+    with plain.open("rb") as file:
+        layout = _layout(file, path, reading, expect, True, workbook)
+    names = _names(path, layout, reading)
+    rows = _scan(plain, layout, names).filter(~_is_filler(layout, names))
+    return Table(path, reading, layout, names, rows, plain)
+
+
+def _layout(
+    file: io.BufferedIOBase,
+    path: Path,
+    reading: Reading,
+    expect: Collection[str],
+    header: bool,
+    workbook: bool,
+) -> Layout:
+    # Whole lines, and at least a few of them however wide the table is.
+    head = file.read(_HEAD_BYTES) + file.readline(1 << 23)
+    while head.count(b"\n") < 12 and len(head) < 1 << 24 and (line := file.readline(1 << 23)):
+        head += line
+    try:
+        text = head.decode("utf-8-sig")
+    except UnicodeError as error:
+        raise source.not_text(path, reading.encoding) from error
+    if "\0" in text:
+        raise source.not_text(path, reading.encoding)
+    layout = find_layout(text, expect, header=header, separator="," if workbook else "")
+    if not layout.header or (header and not any(map(str.strip, layout.header))):
+        raise InputError(f"{path.name} is empty.")
+    if len(layout.header) > MAX_COLUMNS:
+        raise InputError(f"{path.name} has more than {MAX_COLUMNS:,} columns.")
+    return Layout(",", layout.skip_lines, layout.header, ".") if workbook else layout
+
+
+def _names(path: Path, layout: Layout, reading: Reading) -> list[str]:
+    given = TEXT(pl.Series(layout.header, dtype=pl.String), Style(reading, None, ""))[0]
+    names = ["".join(filter(str.isprintable, " ".join((name or "").split()))).strip() for name in given]
+    names = [name or f"column {place}" for place, name in enumerate(names, 1)]
+    # Polars would take these for patterns.
+    names = [f"({name})" if re.fullmatch(r"\*|\^.*\$", name) else name for name in names]
+
+    keys = [name_key(name) for name in names] if reading.map else []
+    mapped: dict[int, str] = {}
+    for ours, theirs in reading.map.items():
+        if name_key(theirs) not in keys and name_key(ours) in keys:
+            ours, theirs = theirs, ours
+        if (count := keys.count(name_key(theirs))) != 1:
+            raise InputError(
+                f"--map names the column {quoted(theirs)}, but {path.name} has {count or 'none'} such. "
+                f"Its columns are {', '.join(map(quoted, names[:30]))}."
+            )
+        mapped[keys.index(name_key(theirs))] = ours
+    taken = {name_key(name) for name in mapped.values()}
+    for place, key in enumerate(keys):
+        names[place] = mapped.get(place) or (f"{names[place]} (unmapped)" if key in taken else names[place])
+
+    seen: set[str] = set()
+    for place in range(len(names)):
+        while names[place] in seen:
+            names[place] += f" (column {place + 1})"
+        seen.add(names[place])
+    return names
+
+
+def _scan(data: bytes | Path, layout: Layout, names: list[str]) -> pl.LazyFrame:
+    # Polars takes the width from the first row that it reads, so it has to read the header too.
+    named = any(layout.header)
+    spanned = sum(name.count("\n") for name in layout.header)
+    return pl.scan_csv(
+        data,
+        has_header=named,
+        separator=layout.separator,
+        skip_lines=layout.skip_lines - named - spanned,
+        new_columns=names,
+        infer_schema=False,
+        raise_if_empty=False,
+        glob=False,
+    ).with_row_index(LINE, layout.skip_lines + 1)
+
+
+def _careful_rows(lines: Iterable[str], path: Path, layout: Layout) -> Iterator[tuple[int, list[str]]]:
+    """Each row and its line, from a slow reader that knows where it is and allows 5" in a bare cell."""
+    lines = iter(lines)
+    for _ in range(layout.skip_lines):
+        next(lines, None)
+    reader = csv.reader(lines, delimiter=layout.separator, strict=True, skipinitialspace=True)
+    line = layout.skip_lines + 1
+    try:
+        for row in reader:
+            yield line, row
+            line = layout.skip_lines + reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(
+            f"{path.name}, line {line}: a cell starts with a quotation mark that does not close at its end."
+        ) from error
+
+
+def _read_carefully(
+    data: bytes, path: Path, layout: Layout, names: list[str], too_long: list[int]
+) -> pl.DataFrame:
+    width = len(names)
+    tidy, lines = io.StringIO(), []
+    writer = csv.writer(tidy, delimiter=layout.separator)
+    writer.writerow(names)
+    for line, row in _careful_rows(io.TextIOWrapper(io.BytesIO(data), "utf-8"), path, layout):
+        if any(map(str.strip, row[width:])):
+            too_long.append(line)
+        else:
+            writer.writerow(row[:width])
+            lines.append(line)
+    frame = _scan(tidy.getvalue().encode(), Layout(layout.separator, 1, tuple(names), None), names).collect()
+    return frame.with_columns(pl.Series(LINE, lines, pl.UInt32))
+
+
+def _is_filler(layout: Layout, names: list[str]) -> pl.Expr:
+    """Whether a row is empty, or is the header again, as where files were joined."""
+    cells = [pl.col(name).fill_null("").str.strip_chars(" \t\r\xa0\ufeff") for name in names]
+    again = [cell == name.strip() for cell, name in zip(cells, layout.header, strict=True)]
+    return pl.all_horizontal(cell == "" for cell in cells) | pl.all_horizontal(again)
+
+
+def _without_filler(frame: pl.DataFrame, layout: Layout, names: list[str]) -> pl.DataFrame:
+    # The first column rules out nearly every row, which spares a look at the others.
+    suspects = frame.filter(_is_filler(Layout("", 0, layout.header[:1], None), names[:1]))
+    if suspects.is_empty():
+        return frame
+    lines = suspects.filter(_is_filler(layout, names))[LINE]
+    return frame.filter(~pl.col(LINE).is_in(lines.implode()))
