@@ -1,0 +1,112 @@
+"""What a comorbidity screen leaves in its folder: a report, its tables and the cluster model."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from ..models.comorbidity import Screening, Simulation
+from ..models.comorbidity.factors import MIN_LOADING
+from .comorbidity_onnx import cluster_graph
+from .comorbidity_plots import MAX_DISEASES, forest_plot
+from .estimator import ParityError
+from .figures import data_uri
+from .files import replacing, write_file
+from .page import render
+from .spreadsheet import to_csv
+
+# Not every run makes these, and an earlier run's must not pass for this one's.
+_OPTIONAL = ("factors.csv", "clusters.csv", "clusters.onnx")
+
+
+def write_results(screening: Screening, folder: Path | str) -> Path:
+    """Writes nothing about any one person. Returns the report's path."""
+    folder = Path(folder)
+    files: dict[str, bytes | str] = {
+        f"{name}.csv": to_csv(labelled(screening, table)) for name, table in screening.tables.items()
+    }
+    parity = refusal = None
+    if screening.stage_two:
+        try:
+            files["clusters.onnx"], parity = cluster_graph(screening)
+        except ParityError as error:
+            refusal = error
+    files["report.html"] = report(screening, parity)
+    for name in _OPTIONAL:
+        if name not in files:
+            (folder / name).unlink(missing_ok=True)
+    for name, content in files.items():
+        write_file(folder / name, content)
+    if refusal:
+        raise ParityError(f"{refusal} The report and tables are in {folder}.")
+    return folder / "report.html"
+
+
+def labelled(screening: Screening, table: pl.DataFrame) -> pl.DataFrame:
+    """A table travels without its report, so a simulated one says so itself."""
+    return table.with_columns(simulated=True) if screening.cohort.simulated else table
+
+
+def report(screening: Screening, parity: float | None = None) -> str:
+    tables = screening.tables
+    demographics = tables["demographics"].partition_by("comparison", as_dict=True)
+    comparisons = [
+        {
+            "name": name,
+            "sides": str(name).split(" vs "),
+            "demographics": demographics[(name,)].to_dicts(),
+            "periods": {
+                period: part.to_dicts()
+                for (period,), part in rows.partition_by("period", as_dict=True).items()
+            },
+            "plot": data_uri(forest_plot(rows)) if rows["matched_odds_ratio"].is_not_null().any() else None,
+            "discoveries": rows["discovery"].sum(),
+            "shown": (~rows["suppressed"]).sum(),
+            "tests": len(rows),
+        }
+        for (name,), rows in tables["odds_ratios"].partition_by("comparison", as_dict=True).items()
+    ]
+    return render(
+        "comorbidity.html",
+        screening=screening,
+        cohort=screening.cohort,
+        tables=tables,
+        comparisons=comparisons,
+        parity=parity,
+        min_loading=MIN_LOADING,
+        max_diseases=MAX_DISEASES,
+        number=_number,
+        p_value=_p_value,
+    )
+
+
+def _number(value: Any, digits: int = 0) -> str:
+    if value is None or value != value:
+        return "\u2013"
+    return f"{value:z,.{digits}f}".replace("-", "\u2212")
+
+
+def _p_value(p: float | None) -> str:
+    return "<0.001" if p is not None and p < 0.001 else _number(p, 3)
+
+
+def write_simulation(
+    simulation: Simulation,
+    folder: Path | str,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> None:
+    """people.csv, diagnoses.csv, prescriptions.csv and planted.csv, in bounded memory."""
+    folder, done = Path(folder), 0
+    with ExitStack() as stack:
+        files = {}
+        for chunk in simulation.chunks():
+            for name, table in chunk.items():
+                if not done:
+                    scratch = stack.enter_context(replacing(folder / f"{name}.csv"))
+                    files[name] = stack.enter_context(scratch.open("w", encoding="utf-8", newline=""))
+                files[name].write(to_csv(table, header=not done))
+            done += len(chunk["people"])
+            progress(done, simulation.size)
+    write_file(folder / "planted.csv", to_csv(simulation.planted()))

@@ -1,0 +1,71 @@
+"""Odds ratios, crude and stratified, and the tests that go with them."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import chdtrc, ndtri
+from scipy.stats import fisher_exact
+
+from .kernels import Integers
+
+Flags = NDArray[np.bool_]
+Z = float(ndtri(0.975))
+
+
+class OddsRatio(NamedTuple):
+    """With its 95% interval and two-sided p-value. NaN where the counts allow no estimate or test."""
+
+    estimate: float
+    low: float
+    high: float
+    p: float
+
+
+def crude_odds_ratio(a: int, b: int, c: int, d: int) -> OddsRatio:
+    """Of a group with `a` affected and `b` not, against a reference with `c` and `d`. Woolf's interval."""
+    p = compare_shares(a, b, c, d)
+    if min(a, b, c, d) == 0:
+        return OddsRatio(np.nan, np.nan, np.nan, p)
+    return _with_interval(a / b * d / c, 1 / a + 1 / b + 1 / c + 1 / d, p)
+
+
+def compare_shares(a: int, b: int, c: int, d: int) -> float:
+    """Pearson's chi-square, or Fisher's exact test where a cell expects fewer than five."""
+    table = np.array([[a, b], [c, d]])
+    if not (table.sum(axis=0).all() and table.sum(axis=1).all()):
+        return np.nan
+    expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / table.sum()
+    if expected.min() < 5:
+        return float(np.asarray(fisher_exact(table))[1])
+    return float(chdtrc(1, ((table - expected) ** 2 / expected).sum()))
+
+
+def matched_odds_ratio(affected: Flags, in_group: Flags, strata: Integers) -> OddsRatio:
+    """Mantel and Haenszel's estimate over strata numbered from 0, such as matched sets.
+
+    The interval is Robins, Breslow and Greenland's, which holds for many small strata as for a few large
+    ones. The test is Cochran-Mantel-Haenszel with continuity correction.
+    """
+    cells = np.bincount(4 * strata + 2 * ~in_group + ~affected, minlength=4 * (strata.max(initial=0) + 1))
+    cells = cells.reshape(-1, 4).astype(float)
+    a, b, c, d = cells[cells.sum(axis=1) > 1].T
+    n = a + b + c + d
+    variance = ((a + b) * (c + d) * (a + c) * (b + d) / (n**2 * (n - 1))).sum()
+    excess = max(abs((a - (a + b) * (a + c) / n).sum()) - 0.5, 0)
+    p = float(chdtrc(1, excess**2 / variance)) if variance else np.nan
+
+    r, s, agree = a * d / n, b * c / n, (a + d) / n
+    if not (r.any() and s.any()):
+        return OddsRatio(np.nan, np.nan, np.nan, p)
+    log_variance = (
+        agree @ r / r.sum() ** 2
+        + (agree @ s + (1 - agree) @ r) / (r.sum() * s.sum())
+        + (1 - agree) @ s / s.sum() ** 2
+    ) / 2
+    return _with_interval(r.sum() / s.sum(), log_variance, p)
+
+
+def _with_interval(estimate: float, log_variance: float, p: float) -> OddsRatio:
+    factor = float(np.exp(Z * np.sqrt(log_variance)))
+    return OddsRatio(float(estimate), float(estimate / factor), float(estimate * factor), p)

@@ -1,0 +1,72 @@
+"""What a study looks for, and the cohort that claims give under it."""
+
+from dataclasses import dataclass, field
+from typing import Annotated
+
+import msgspec
+import polars as pl
+
+from .association import Flags
+
+Name = Annotated[str, msgspec.Meta(min_length=1, max_length=80)]
+
+
+class Codes(msgspec.Struct, kw_only=True, frozen=True, forbid_unknown_fields=True):
+    """Prefixes, dotted or not, or ranges of them. The `wider` ones count only when asked for."""
+
+    name: Name
+    icd9: tuple[str, ...] = ()
+    icd10: tuple[str, ...] = ()
+    wider_icd9: tuple[str, ...] = ()
+    wider_icd10: tuple[str, ...] = ()
+
+
+class Condition(Codes, frozen=True):
+    """What makes a case. Anyone with a `related` or `wider` code, at any time, is no control."""
+
+    related_icd9: tuple[str, ...] = ()
+    related_icd10: tuple[str, ...] = ()
+
+
+class Disease(Codes, frozen=True):
+    category: str = ""
+
+
+class Drug(msgspec.Struct, kw_only=True, frozen=True, forbid_unknown_fields=True):
+    """A `check` drug is described in the tables, but is no feature."""
+
+    name: Name
+    words: tuple[Name, ...] = ()
+    codes: tuple[Name, ...] = ()
+    ddd_mg: Annotated[float, msgspec.Meta(gt=0)] | None = None
+    check: bool = False
+
+
+class Study(msgspec.Struct, kw_only=True, frozen=True, forbid_unknown_fields=True):
+    condition: Condition
+    diseases: Annotated[tuple[Disease, ...], msgspec.Meta(min_length=1, max_length=5000)]
+    drugs: Annotated[tuple[Drug, ...], msgspec.Meta(max_length=100)] = ()
+
+
+@dataclass(frozen=True)
+class Cohort:
+    """Cases and their controls. `people`, `exposures` and each of `outcomes` have a row for each person."""
+
+    study: Study
+    people: pl.DataFrame  # person, set (numbered from 0), case, sex, age, index_date
+    exposures: pl.DataFrame  # for each drug, as far as known: <drug>_prescriptions, _days, _mg and _ddd
+    outcomes: dict[str, Flags]  # period -> people by diseases
+    flow: pl.DataFrame  # step, people: everyone in the people file once; controls, then cases, come last
+    design: dict[str, str] = field(default_factory=dict)  # how it was drawn, in words
+    notes: tuple[str, ...] = ()
+    simulated: bool = False
+
+    @property
+    def features(self) -> list[str]:
+        """Days and milligrams of each drug or, where a file has neither, its number of prescriptions."""
+        names = []
+        for drug in self.study.drugs:
+            known = [name for unit in ("days", "mg") if (name := f"{drug.name}_{unit}") in self.exposures]
+            if not drug.check and f"{drug.name}_prescriptions" in self.exposures:
+                names += known or [f"{drug.name}_prescriptions"]
+        return names
