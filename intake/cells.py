@@ -32,8 +32,8 @@ class Style(NamedTuple):
 class Ambiguous(Exception):
     """A column can be read in two ways. `cell` shows it, and `problem` follows the cell in a sentence."""
 
-    def __init__(self, cell: str, problem: str) -> None:
-        self.cell, self.problem = cell, problem
+    def __init__(self, cell: str, problem: str, option: str) -> None:
+        self.cell, self.problem, self.option = cell, problem, option
 
 
 @dataclass(frozen=True)
@@ -140,7 +140,7 @@ def _numbers(cells: pl.Series, style: Style) -> pl.Series:
         cell = doubtful[0]
         small, large = cell.replace(",", "."), cell.replace(",", "").replace(".", "")
         raise Ambiguous(
-            cell, f"may be {small} or {large}. State the decimal mark: --decimal . or --decimal ,"
+            cell, f"may be {small} or {large}. State the decimal mark: --decimal . or --decimal ,", "decimal"
         )
     return comma.fill_null(point) if mark == "," else point.fill_null(comma)
 
@@ -189,6 +189,7 @@ def hours(high: float = math.inf) -> Parser:
             raise Ambiguous(
                 cell,
                 f"may be hours and minutes. If so write {cell[:-3]}:30; if not, give --decimal {cell[-3]}",
+                "decimal",
             )
         if values.null_count() > cells.null_count():
             values = values.fill_null(_weighted(cells, _CLOCK, (3600, 60, 1)))

@@ -99,11 +99,15 @@ def _order(cells: dict[str, Readings]) -> DateOrder:
         odd = next(text for text, cell in cells.items() if most not in cell)
         other = next((text for text, cell in cells.items() if not set(cell) & set(cells[odd])), None)
         beside = f'"{other}"' if other else "the rest of the column"
-        raise Ambiguous(odd, f"has day and month in another order than {beside}. Correct it. Or: {_FLAGS}")
+        raise Ambiguous(
+            odd, f"has day and month in another order than {beside}. Correct it. Or: {_FLAGS}", "date_order"
+        )
     for text, cell in cells.items():
         if len(dates := sorted({cell[order] for order in fitting})) > 1:
             spelled = " or ".join(f"{date.day} {date:%B %Y}" for date in dates)
-            raise Ambiguous(text, f"may be {spelled}, and no other date in the column settles it. {_FLAGS}")
+            raise Ambiguous(
+                text, f"may be {spelled}, and no other date in the column settles it. {_FLAGS}", "date_order"
+            )
     return fitting[0]
 
 
@@ -118,9 +122,21 @@ def _calendar(cells: pl.Series, texts: pl.Series, stated: DateOrder | None) -> p
     try:
         order = stated or (_order(unsettled) if unsettled else "dmy")
     except Ambiguous as doubt:
-        raise Ambiguous(cells.filter(texts == doubt.cell)[0], doubt.problem) from None
+        raise Ambiguous(cells.filter(texts == doubt.cell)[0], doubt.problem, doubt.option) from None
     dates = [each.get(order) if isinstance(each, dict) else each for each in found.values()]
     return texts.replace_strict(distinct, pl.Series(dates, dtype=pl.Date), default=None)
+
+
+def _minute() -> pl.Expr:
+    """The minute of the day from the groups of `_TIME`: 1440 or more if there is no such time."""
+    hour, half = pl.col("hour").cast(pl.Int32), pl.col("half")
+    twelve = pl.when(hour <= 12).then(hour % 12 + 12 * (half == "p").cast(pl.Int32)).otherwise(24)
+    return pl.when(half.is_null()).then(hour).otherwise(twelve) * 60 + pl.col("minute").cast(pl.Int32)
+
+
+def _times(cells: pl.Series, _: Style) -> pl.Series:
+    parts = (" " + cells.str.to_lowercase()).str.extract_groups("^" + _TIME).struct.unnest()
+    return parts.select(pl.when(_minute() < 1440).then(_minute())).to_series()
 
 
 def _split(cells: pl.Series, style: Style) -> pl.DataFrame:
@@ -130,13 +146,9 @@ def _split(cells: pl.Series, style: Style) -> pl.DataFrame:
     date = _calendar(
         cells, lower.str.replace(_TIME, "").str.replace_all(r"\s+", " "), style.reading.date_order
     )
-    hour, half = pl.col("hour").cast(pl.Int32), pl.col("half")
-    hour = (
-        pl.when(half.is_null()).then(hour).when(hour <= 12).then(hour % 12 + 12 * (half == "p")).otherwise(24)
-    )
     return parts.select(
-        date=pl.when(hour.fill_null(0) < 24).then(date),
-        minute=hour * 60 + pl.col("minute").cast(pl.Int32),
+        date=pl.when(_minute().fill_null(0) < 1440).then(date),
+        minute=_minute(),
         utc=pl.col("zone").str.contains(r"^(z|utc|gmt|\+00(:?00)?)$").fill_null(False),
     )
 
@@ -151,6 +163,7 @@ def _moments(cells: pl.Series, style: Style) -> pl.Series:
             raise Ambiguous(
                 cells.filter(timed)[0],
                 "is in UTC, and a diary needs the local date. Name the zone: --timezone Europe/Paris",
+                "timezone",
             )
         instant = (date.cast(pl.Datetime) + pl.duration(minutes=minute)).dt.replace_time_zone("UTC")
         local = instant.dt.convert_time_zone(style.reading.timezone)
@@ -168,3 +181,6 @@ DATE = Parser(lambda cells, style: _split(cells, style)["date"], "a date, like 2
 
 MOMENT = Parser(_moments, DATE.expected)
 """A struct of the local `date` and the `minute` of the day, which is null where no time is given."""
+
+TIME = Parser(_times, "a time, like 07:30")
+"""The minute of the day."""

@@ -53,18 +53,24 @@ def find_header(rows: Rows, expect: Collection[str]) -> tuple[tuple[int, bool, b
     filled = [place for place, row in enumerate(rows) if any(map(str.strip, row))]
     if not filled:
         return (0, False, False, 0), 0
-    width, _ = Counter(_extent(rows[place]) for place in filled[:200]).most_common(1)[0]
+    extents = [_extent(rows[place]) for place in filled]
+    width, _ = Counter(extents[:200]).most_common(1)[0]
 
     best, header = 0, None
     for count, place in enumerate(filled if keys else ()):
         row = rows[place]
+        # Far down, a header is worth looking for only where the rows change shape.
+        if (
+            count >= _SAMPLE_ROWS
+            and filled[count - 1] == place - 1
+            and abs(extents[count] - extents[count - 1]) < 2
+        ):
+            continue
         # A title such as "Person:, Ann" has an expected name too, but not the table's width.
         matches = len(keys & {name_key(cell) for cell in row if not _VALUE.fullmatch(cell)})
-        score = 2 * matches + (_extent(row) >= width) if matches else 0
+        score = 2 * matches + (extents[count] >= width) if matches else 0
         if score > best:
             best, header = score, place
-        if count >= _SAMPLE_ROWS and (best > 3 or len(row) > 100):
-            break
     if header is None:
         wide = (
             place

@@ -7,10 +7,20 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+from ..schema.errors import InputError
+
 DateOrder = Literal["dmy", "mdy", "ymd"]
 
 # Day 1 of a diary of numbered days, once it is stored. It is long past, and the same on every run.
 DAY_ONE = datetime.date(2001, 1, 1)
+
+
+class Question(InputError):
+    """A file cannot be read until the user states the field `option` of `Reading`."""
+
+    def __init__(self, message: str, option: str = "") -> None:
+        super().__init__(message)
+        self.option = option
 
 
 class ReadingWarning(UserWarning):

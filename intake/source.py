@@ -16,7 +16,7 @@ from typing import IO, cast
 
 from ..schema.errors import InputError
 from .layout import HEAD_ROWS, find_header
-from .reading import Reading, name_key
+from .reading import Question, Reading, name_key
 
 _GZIP = b"\x1f\x8b"
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -40,9 +40,10 @@ def _decoding(path: Path, encoding: str) -> Iterator[None]:
 
 
 def not_text(path: Path, encoding: str) -> InputError:
-    return InputError(
+    return Question(
         f"{path.name} is not {encoding} text. Save it as CSV UTF-8, or name its encoding: --encoding cp1252 "
-        'for Excel\'s CSV in Western Europe and the Americas, --encoding utf-16 for its "Unicode Text".'
+        'for Excel\'s CSV in Western Europe and the Americas, --encoding utf-16 for its "Unicode Text".',
+        "encoding",
     )
 
 
@@ -131,7 +132,9 @@ def _sheet(file: IO[bytes], path: Path, reading: Reading, expect: Collection[str
     best = min(max(scores.values(), default=(0, False)), (2, False))
     tables = [name for name, score in scores.items() if score >= best]
     if len(tables) > 1:
-        raise InputError(f"{path.name} has several tables: {', '.join(tables)}. Choose one with --sheet.")
+        raise Question(
+            f"{path.name} has several tables: {', '.join(tables)}. Choose one with --sheet.", "sheet"
+        )
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(
         map(_cell, row) for name in tables for row in sheets[name]

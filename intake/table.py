@@ -30,7 +30,7 @@ from . import source
 from .cells import NUMBER, TEXT, YES_NO, Ambiguous, Parser, Style, choice, hours, number
 from .dates import DATE
 from .layout import Layout, find_layout
-from .reading import Reading, name_key
+from .reading import Question, Reading, name_key
 
 __all__ = [
     "DATE", "LINE", "NUMBER", "TEXT", "YES_NO", "Layout", "Parser", "Reading", "Table", "choice", "hours",
@@ -112,9 +112,10 @@ class Table:
         if found := self.find(*names):
             return found
         shown = ", ".join(map(quoted, self.columns[:12])) + (", ..." if len(self.columns) > 12 else "")
-        raise InputError(
+        raise Question(
             f'{self.path.name} has no column "{names[0]}". Its columns are {shown}. '
-            f'Say which one it is: --map "{names[0]}=ITS NAME".'
+            f'Say which one it is: --map "{names[0]}=ITS NAME".',
+            "map",
         )
 
     def parse(self, column: str, parser: Parser, *, required: bool = False) -> pl.Series:
@@ -132,8 +133,12 @@ class Table:
         cells = text.unique(maintain_order=True).drop_nulls()
         codes = text.cast(pl.Enum(cells)).to_physical().cast(pl.UInt32).fill_null(len(cells))
         cells = cells.extend_constant(None, 1)
+        return self.reparse(column, Column(cells, cells, cells, codes), parser)
+
+    def reparse(self, column: str, parsed: Column, parser: Parser) -> Column:
+        """`attempt` with another parser, without another pass over the rows."""
         with self._located([column]):
-            return Column(cells, *parser(cells, self.style), codes)
+            return Column(parsed.cells, *parser(parsed.cells, self.style), parsed.codes)
 
     def expression(self, column: str, parser: Parser) -> pl.Expr:
         """`parse` as an expression over `rows`. It costs a pass now, which holds the distinct cells."""
@@ -158,6 +163,12 @@ class Table:
                 place = int(unreadable.arg_true()[0])
                 self._refuse_any(columns[place // len(self.frame)], NUMBER, cells.slice(place, 1))
         return np.array(values.to_numpy().reshape(len(columns), -1).T, order="C")
+
+    def holding(self, frame: pl.DataFrame) -> "Table":
+        """This file's table, rearranged: `frame` has `LINE` and columns of text."""
+        table = Table(self.path, self.reading, self.layout, frame.drop(LINE).columns, frame.lazy())
+        table.frame = frame
+        return table
 
     def error(self, line: int, problem: str) -> InputError:
         return InputError(f"{self.path.name}, line {line}: {problem}")
@@ -189,8 +200,9 @@ class Table:
             problem = f"{quoted(doubt.cell)} {doubt.problem}"
             for column in columns:
                 if found := self._first(column, pl.col(column).str.strip_chars() == doubt.cell):
-                    raise self.error(found[0], f"{column} {problem}") from None
-            raise InputError(f"{self.path.name}: {problem}") from None
+                    place = self.error(found[0], column)
+                    raise Question(f"{place} {problem}.", doubt.option) from None
+            raise Question(f"{self.path.name}: {problem}.", doubt.option) from None
 
 
 TOO_LONG = "the row has more cells than the header. A cell that holds the separator needs quotes around it"
@@ -235,10 +247,8 @@ def read_ragged(
     except (pl.exceptions.ComputeError, pl.exceptions.SchemaError):
         frame = _read_carefully(data, path, layout, names, too_long)
     del data
-    frame = _without_filler(frame, layout, names)
     table = Table(path, reading, layout, names, frame.lazy())
-    table.frame = frame
-    return table, too_long
+    return table.holding(_without_filler(frame, layout, names)), too_long
 
 
 def scan_table(path: Path | str, reading: Reading = _DEFAULT, *, expect: Collection[str] = ()) -> Table:

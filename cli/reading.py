@@ -1,0 +1,99 @@
+"""The flags that say how to read a file."""
+
+from collections.abc import Callable
+from dataclasses import fields
+from functools import wraps
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import click
+
+from ..intake.reading import Reading
+from .output import remark
+
+Command = Callable[..., Any]
+
+
+def _pairs(_context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+    pairs = {}
+    for text in given:
+        # One flag may hold several pairs, though a column's name may have a comma too.
+        parts = text.split(",")
+        for pair in parts if all("=" in part for part in parts) else [text]:
+            name, _, value = (part.strip() for part in pair.partition("="))
+            if not name or not value or name in pairs:
+                raise click.BadParameter(f"write {option.metavar}, once for each name, not {pair!r}.")
+            pairs[name] = value
+    return pairs
+
+
+def _zone(_context: click.Context, _option: click.Parameter, name: str | None) -> str | None:
+    try:
+        return name and ZoneInfo(name).key
+    except (KeyError, ValueError, OSError) as error:
+        raise click.BadParameter(f"{name!r} is not a time zone like Europe/Paris.") from error
+
+
+def _choice(*values: str) -> click.Choice[str]:
+    return click.Choice(values, case_sensitive=False)
+
+
+_TABLE = (
+    click.option(
+        "--map",
+        multiple=True,
+        metavar="OURS=THEIRS",
+        callback=_pairs,
+        help="Say which column is which, like date=Datum. Repeatable.",
+    ),
+    click.option("--encoding", default="utf-8", help="The file's encoding, like cp1252 or utf-16."),
+    click.option(
+        "--date-order", type=_choice("dmy", "mdy", "ymd"), help="The order of dates like 01/02/2026."
+    ),
+    click.option("--decimal", type=_choice(".", ","), help="The decimal mark of numbers like 1,234."),
+    click.option("--sheet", metavar="NAME", help="The sheet of a workbook that has several tables."),
+)
+_DIARY = (
+    click.option(
+        "--factor",
+        multiple=True,
+        metavar="NAME=KIND",
+        callback=_pairs,
+        help="A custom factor's kind: binary, ordinal[:MAXIMUM], hurdle[:STEP] or rounded[:STEP]. Repeatable.",
+    ),
+    click.option("--ignore", multiple=True, metavar="COLUMN", help="Leave a column out. Repeatable."),
+    click.option(
+        "--unlogged",
+        type=_choice("clear", "unknown"),
+        help="What the days without an answer were, in a file that lists only attacks.",
+    ),
+    click.option(
+        "--timezone", metavar="ZONE", callback=_zone, help="Where the diary was kept, like Europe/Paris."
+    ),
+)
+
+
+def _with(options: tuple[Callable[[Command], Command], ...], command: Command) -> Command:
+    @wraps(command)
+    def run(*arguments: Any, **named: Any) -> Any:
+        stated = {field.name: named.pop(field.name) for field in fields(Reading) if field.name in flags}
+        return command(*arguments, reading=Reading(**stated, remark=remark), **named)
+
+    before = len(getattr(run, "__click_params__", ()))
+    for option in reversed(options):
+        option(run)
+    flags = {option.name for option in vars(run)["__click_params__"][before:]}
+    return run
+
+
+def reading_options(command: Command) -> Command:
+    """Adds the flags for reading a diary file, which arrive as one argument: `reading`, a `Reading`.
+
+    Pass it to `intake.diary.read_diaries`. Remarks about the file go to standard error.
+    """
+    return _with(_TABLE + _DIARY, command)
+
+
+def table_options(command: Command) -> Command:
+    """Like `reading_options`, without the flags that only diaries need. For `intake.table`."""
+    return _with(_TABLE, command)

@@ -1,0 +1,87 @@
+"""Diary files as `Diary` arrays, for the commands that analyse them."""
+
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from ..models.diary import Diary, merge
+from ..schema.errors import InputError
+from ..schema.variables import BUILT_IN
+from .diary_columns import ANSWERS
+from .diary_file import DiaryFile, read_diary_file
+from .reading import Reading
+from .table import LINE
+
+__all__ = ["Reading", "read_diaries"]
+
+# A `Diary` has a row for every day, logged or not. Unlogged days may take this much memory, beyond a hundred
+# days for each row of the file.
+_MAX_UNLOGGED_BYTES = 1 << 30
+_DEFAULT = Reading()
+
+
+def read_diaries(path: Path | str, reading: Reading = _DEFAULT) -> list[Diary]:
+    """Each person's diary from a diary file, or an export of Migraine Buddy, Bearable or REDCap.
+
+    People come in natural order of their names (2 before 10), and all have the same `variables`: stress, sleep
+    and exercise, even if the file lacks them, and then its custom factors. A file without a `person` column
+    gives one diary whose person is "". There is at least one diary, and each has at least one day.
+
+    A value that cannot be read is an InputError that names its line. `reading.remark` is told of columns and
+    rows that were left out because they hold no answers.
+    """
+    file = read_diary_file(path, reading)
+    file.ledger.refuse_faults()
+    if file.spans.is_empty():
+        raise InputError(f"{Path(path).name} has no diary entries below its header.")
+    if len(skipped := file.ledger.rows[LINE]):
+        lines = ", ".join(map(str, skipped[:5])) + " and more" * (len(skipped) > 5)
+        reading.remark(f"Rows that hold no diary answers were passed over: line {lines}.")
+    if len(file.folded):
+        reading.remark(
+            f"{len(file.folded):,} rows were combined with another of the same person, day and slot, "
+            f"first at line {file.folded[LINE].min()}."
+        )
+
+    columns = [*ANSWERS, *(f"factor {place}" for place in range(len(file.factors)))]
+    days = int((file.spans["last"] - file.spans["first"] + 1).cast(pl.Int64).sum())
+    if (days - min(100 * file.rows, 10 * file.rows + 1_000_000)) * len(columns) * 32 > _MAX_UNLOGGED_BYTES:
+        raise InputError(f"{Path(path).name} spreads {file.rows:,} rows over {days:,} days. Check its dates.")
+    return _diaries(file, columns)
+
+
+def _diaries(file: DiaryFile, columns: list[str]) -> list[Diary]:
+    entries = file.entries
+    answers = np.full((len(columns), len(entries)), np.nan)
+    for place, name in enumerate(columns):
+        if name in entries.columns:
+            answers[place] = entries[name].cast(pl.Float64).to_numpy()
+    days, slots = (entries[name].to_numpy().astype(np.int64) for name in ("day", "slot"))
+    starts = np.searchsorted(entries["person"].to_numpy(), np.arange(len(file.people) + 1))
+    episodes = _ranges(file.episodes.select("person", "day", end=pl.coalesce("end_day", "day")))
+    clear, variables = _ranges(file.clear), BUILT_IN + file.factors
+
+    diaries = []
+    for person, first, last in file.spans.iter_rows():
+        rows = slice(starts[person], starts[person + 1])
+        diary = merge(
+            days[rows],
+            slots[rows],
+            answers[:, rows].T,
+            variables=variables,
+            episodes=episodes.get(person, ()),
+            clear=clear.get(person, ()),
+            span=(first, last),
+            person=file.people[person],
+            dated=file.dated,
+        )
+        diaries.append(diary)
+    return diaries
+
+
+def _ranges(frame: pl.DataFrame) -> dict[int, list[tuple[int, int]]]:
+    ranges: dict[int, list[tuple[int, int]]] = {}
+    for person, first, last in frame.iter_rows():
+        ranges.setdefault(person, []).append((first, last))
+    return ranges

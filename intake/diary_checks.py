@@ -1,0 +1,148 @@
+"""Faults that no single cell shows: a mistyped year, one person spelled twice, a slot answered twice."""
+
+import datetime
+import re
+
+import numpy as np
+import polars as pl
+
+from ..schema.days import day_date, day_number
+from .ledger import Ledger
+from .table import LINE, Table, quoted
+
+# A few rows this far from the rest of a diary are a slip. So is any number of rows the longer distance away.
+_FAR, _FEW, _TOO_FAR = 8 * 365, 3, 40 * 365
+# A lone row this far from all others is suspect, and its neighbours in the file decide.
+_LONELY, _NEIGHBOURLY = 180, 14
+_EARLIEST = day_number(datetime.date(1900, 1, 1))
+
+
+def number_people(table: Table, names: pl.Series, days: pl.Series) -> tuple[list[str], pl.Series]:
+    """The people in natural order (2 before 10), and each row's place among them."""
+    spellings: dict[str, list[str]] = {}
+    for name in names.unique().drop_nulls().sort():
+        spellings.setdefault(re.sub(r"^(\d+)\.0$", r"\1", " ".join(name.casefold().split())), []).append(name)
+    people, places = [], {}
+    for key in sorted(
+        spellings, key=lambda key: (re.sub(r"\d+", lambda digits: digits[0].zfill(30), key), key)
+    ):
+        same = spellings[key]
+        if len(same) > 1:
+            same = _one_person(table, same, names, days)
+        places |= dict.fromkeys(same, len(people))
+        people.append(same[0])
+    codes = names.cast(pl.Enum(list(places))).to_physical()
+    return people, pl.Series(list(places.values()), dtype=pl.UInt32).gather(codes)
+
+
+def _one_person(table: Table, spellings: list[str], names: pl.Series, days: pl.Series) -> list[str]:
+    """The spellings, commonest first. Two that keep overlapping diaries may be two people."""
+    rows = pl.DataFrame({LINE: table.frame[LINE], "name": names, "day": days})
+    rows = rows.filter(pl.col("name").is_in(spellings))
+    shown = " and ".join(map(quoted, spellings))
+    shared = rows.group_by("day").agg(shared=pl.col("name").n_unique() > 1)["shared"]
+    if 2 * shared.sum() > len(shared):
+        raise table.error(
+            rows.filter(pl.col("name") != pl.col("name").first())[LINE][0],
+            f"{shown} may be one person or two. Spell them alike, or make them differ by more than case.",
+        )
+    table.reading.remark(f"{shown} are read as one person.")
+    return sorted(spellings, key=lambda name: -(rows["name"] == name).sum())
+
+
+def set_aside_strays(rows: pl.DataFrame, dated: bool, ledger: Ledger) -> None:
+    """Sets aside the rows whose day is implausibly far from the rest. `rows` are sorted by person and day."""
+    person, day = rows["person"].to_numpy(), rows["day"].to_numpy()
+    if dated:
+        ledger.add(rows[LINE].filter(day < _EARLIEST), "the date is before 1900. Check its year")
+    gapped = np.unique(person[1:][(np.diff(day) > _LONELY) & (person[1:] == person[:-1])])
+    if not len(gapped):
+        return
+    usual, line = np.median(day), rows[LINE].to_numpy()
+    strays: dict[int, str] = {}
+    for first, end in zip(
+        np.searchsorted(person, gapped), np.searchsorted(person, gapped, "right"), strict=True
+    ):
+        days, lines = day[first:end], line[first:end]
+        distinct = np.unique(days)
+        gaps = np.diff(distinct)
+        for reach, most in ((_TOO_FAR, len(days)), (_FAR, _FEW)):
+            runs = np.split(distinct, np.flatnonzero(gaps > reach) + 1)
+            main = max(runs, key=lambda run: (len(run), -abs(run[0] - usual)))
+            for run in runs:
+                if run is not main and len(run) <= most:
+                    for place in range(
+                        np.searchsorted(days, run[0]), np.searchsorted(days, run[-1], "right")
+                    ):
+                        what = f"the date {day_date(int(days[place]))}" if dated else f"day {days[place]}"
+                        years = np.abs(main[[0, -1]] - days[place]).min() // 365
+                        strays[int(lines[place])] = f"{what} is {years} years from the rest of this diary"
+        lonely = distinct[(np.r_[np.inf, gaps] > _LONELY) & (np.r_[gaps, np.inf] > _LONELY)]
+        if dated and len(lonely):
+            order = np.argsort(lines, kind="stable")
+            strays |= _out_of_sequence(days[order], lines[order], lonely)
+    if strays:
+        ledger.add(list(strays), pl.Series(list(strays.values())))
+
+
+def _out_of_sequence(days: np.ndarray, lines: np.ndarray, lonely: np.ndarray) -> dict[int, str]:
+    """The lonely rows that would lie between their neighbours in the file if they had those rows' year."""
+    alone = np.isin(days, lonely)
+    others = np.flatnonzero(~alone)
+    strays = {}
+    for place in np.flatnonzero(alone) if len(others) >= _NEIGHBOURLY // 2 else ():
+        after = int(np.searchsorted(others, place))
+        near = days[others[max(after - 1, 0) : after + 1]]
+        # At either end of the file there is one neighbour, and a diary may really resume a year later.
+        slack = 0 if len(near) == 2 else 1
+        date = day_date(int(days[place]))
+        for year in {day_date(int(each)).year for each in near} if np.ptp(near) <= _NEIGHBOURLY else ():
+            meant = day_number(datetime.date(year, date.month, 1)) + date.day - 1
+            if near.min() - slack <= meant <= near.max() + slack:
+                strays[int(lines[place])] = f"the date {date} stands among those of {year}. Check its year"
+    return strays
+
+
+def combine_repeats(
+    rows: pl.DataFrame, key: list[str], columns: dict[str, str], ledger: Ledger
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """One row for each `key`, and the `LINE` and `key` of the rows that were merged into another.
+
+    `rows` are sorted by `key`, and `columns` maps their answers to the file's names. Rows that complete each
+    other combine. Where they differ, the later `recorded_at` wins, and rows about different times of day combine
+    as slots do. Otherwise nothing says which is right, whatever their order, and they are set aside.
+    """
+    same = pl.all_horizontal(pl.col(name).eq_missing(pl.col(name).shift()) for name in key)
+    repeated = rows.select(same | same.shift(-1, fill_value=False)).to_series()
+    if not repeated.any():
+        return rows, rows.select(LINE, *key).clear()
+    repeats = rows.filter(repeated)
+    order = [name for name in ("minute", "recorded_at") if name in rows.columns]
+    texts = [name for name in ("note", "symptoms") if name in columns]
+    for name in (name for name in columns if name not in texts):
+        differ = repeats.filter(pl.col(name).is_not_null()).filter(
+            pl.col(name).n_unique().over(key + order) > 1
+        )
+        other = (
+            pl.when(pl.col(LINE) == pl.col(LINE).min()).then(pl.col(LINE).max()).otherwise(pl.col(LINE).min())
+        )
+        what = "slot" if "slot" in key else "start"
+        reason = pl.format(
+            "line {} is about the same person, day and {} but gives another {}",
+            other.over(key + order), pl.lit(what), pl.lit(columns[name]),
+        )  # fmt: skip
+        ledger.add(differ[LINE], differ.select(reason).to_series())
+    repeats = ledger.without(repeats).sort(key + order + texts, maintain_order=True)
+
+    def merged(name: str) -> pl.Expr:
+        known = pl.col(name).drop_nulls()
+        if name in texts and "recorded_at" not in order:
+            return known.unique(maintain_order=True).str.join("\n").replace("", None)
+        if "recorded_at" not in order and (rows.schema[name] == pl.Boolean or name == "pain"):
+            return known.max()
+        return known.first() if name == "sleep" and "recorded_at" not in order else known.last()
+
+    rest = [name for name in rows.columns if name not in (LINE, *key)]
+    combined = repeats.group_by(key).agg(pl.col(LINE).min(), *map(merged, rest)).select(rows.columns)
+    folded = repeats.filter(pl.col(LINE) != pl.col(LINE).min().over(key)).select(LINE, *key)
+    return pl.concat([ledger.without(rows.filter(~repeated)), combined]).sort(key), folded

@@ -1,0 +1,241 @@
+"""Which column of a diary file is which: the fixed ones under their usual names, then the custom factors."""
+
+import re
+
+import polars as pl
+
+from ..schema.errors import InputError
+from ..schema.variables import MAX_FACTORS, MAX_ORDINAL, MAX_VALUE, Variable
+from .cells import YES_NO, Parser, choice, hours, number
+from .dates import TIME
+from .reading import name_key
+from .table import LINE, Column, Table, quoted
+
+# Our name for a column, then the others that it goes by.
+NAMES = {
+    "person": (
+        "person id", "participant", "participant id", "subject", "subject id", "patient", "patient id",
+        "record id", "user", "user id", "name",
+    ),
+    "date": ("diary date", "entry date", "datetime", "timestamp"),
+    "day": ("study day", "day number"),
+    "slot": (),
+    "time": ("time of day",),
+    "recorded_at": (),
+    "repeat_instance": (),
+    "deleted": (),
+    "headache": ("headache today", "had headache", "headaches"),
+    "migraine": ("migraine today", "had migraine", "migraines"),
+    "pain": ("pain level", "pain score", "pain intensity"),
+    "stress": ("stress level", "stress score"),
+    "sleep": ("sleep hours", "hours of sleep", "hours slept", "sleep duration", "sleep h", "sleep hrs"),
+    "exercise": ("exercised",),
+    "menstruation": ("menstruating", "menses"),
+    "note": ("notes", "comment", "comments"),
+    "medication": ("medications", "medicine", "medicines", "meds", "drug", "drugs"),
+    "drug_class": (),
+    "mg": (),
+}  # fmt: skip
+# In a list of attacks, these stand in place of the date.
+ATTACK_NAMES = {
+    "start_date": ("started", "start", "onset"),
+    "start_time": (),
+    "end_date": ("ended", "end"),
+    "end_time": (),
+    "lasted": ("duration",),
+    "symptoms": (),
+}
+ANSWERS: dict[str, Parser] = {
+    "headache": YES_NO,
+    "migraine": YES_NO,
+    "pain": number(0, 10),
+    "menstruation": YES_NO,
+    "stress": number(0, MAX_VALUE),
+    "sleep": hours(24),
+    "exercise": YES_NO,
+}
+"""In the order of `models.diary`'s columns."""
+
+SLOT_WORDS = {
+    "am": "am", "a.m.": "am", "morning": "am", "pm": "pm", "p.m.": "pm", "evening": "pm", "night": "pm",
+    "day": "day", "daily": "day", "all day": "day",
+}  # fmt: skip
+SLOT = choice(dict(SLOT_WORDS), "am, pm or day")
+
+# What may follow a fixed column's name in brackets. Any other unit or scale would change its meaning.
+_UNIT = re.compile(
+    r"\s*[(\[]\s*(?:h|hrs?|hours?|h+:mm|y(?:es)?\s*/\s*no?|0\s*/\s*1|1\s*/\s*0|[01]\s*(?:-|\u2013|to)\s*10"
+    r"|am\s*/\s*pm|[dmy]+[-/.][dmy]+[-/.][dmy]+)\s*[)\]]\W*$",
+    re.IGNORECASE,
+)
+# These number the rows or restate the date. They are numbers, but no exposures.
+_BOOKKEEPING = re.compile(
+    r"|column\d+|unnamed\d+|index|id|row|no|nr|#|weekday|dayofweek|week|month|year|geohash"
+)
+_STEPS = (1, 0.5, 0.25, 0.1, 0.05, 0.01)
+_VALUE = number(-MAX_VALUE, MAX_VALUE)
+_KINDS = "binary, ordinal[:MAXIMUM], hurdle[:STEP] or rounded[:STEP]"
+
+
+def role_of(column: str) -> str | None:
+    """The fixed column that a name stands for."""
+    key = name_key(_UNIT.sub("", column))
+    return next((role for role, names in NAMES.items() if key in map(name_key, (role, *names))), None)
+
+
+def find_roles(table: Table) -> dict[str, str]:
+    """Our name -> the file's, for each fixed column that the file has."""
+    stated = set(map(name_key, table.reading.factor))
+    plain = {_UNIT.sub("", column): column for column in table.columns if _UNIT.search(column)}
+    plain = {name_key(name): column for name, column in plain.items()}
+
+    def find(names: dict[str, tuple[str, ...]]) -> dict[str, str]:
+        roles = {}
+        for role, others in names.items():
+            for name in (role, *(other for other in others if name_key(other) not in stated)):
+                if column := table.find(name) or plain.get(name_key(name)):
+                    roles[role] = column
+                    break
+        return roles
+
+    roles = find(NAMES)
+    if "date" not in roles and "day" not in roles:
+        roles |= find(ATTACK_NAMES)
+        if "start_date" not in roles:
+            table.need("date")
+    if "person" not in roles and (column := table.find("id")) and table.frame[column].is_duplicated().all():
+        roles["person"] = column
+    if "time" in roles:
+        column = roles.pop("time")
+        if "slot" not in roles and not table.attempt(column, SLOT).unreadable.any():
+            roles["slot"] = column
+        elif not table.attempt(column, TIME).unreadable.any():
+            roles["time"] = column
+    if "medication" in roles and _best_reading(table, roles["medication"]):
+        del roles["medication"]  # It says whether or how much, not which.
+    return roles
+
+
+def by_slot(table: Table) -> Table:
+    """A table with columns such as `am_stress` and `stress_pm` as one with a row for each slot."""
+    parts: dict[str, dict[str, str]] = {"am": {}, "pm": {}}
+    for column in table.columns:
+        words = re.findall(r"[^\W_]+", column.casefold())
+        slots = [word for word in words if word in ("am", "pm", "morning", "evening")]
+        if len(slots) == 1 and (role := role_of(" ".join(word for word in words if word not in slots))):
+            parts[SLOT_WORDS[slots[0]]].setdefault(role, column)
+    split = [column for part in parts.values() for column in part.values()]
+    if table.find("slot") or not any(role in ANSWERS for part in parts.values() for role in part):
+        return table
+
+    whole = {role_of(column) or column: column for column in reversed(table.columns) if column not in split}
+    shared = {role: whole.pop(role) for role in ("person", "date", "day") if role in whole}
+    shared |= {column: whole.pop(column) for column in table.columns[:1] if name_key(column) == "id"}
+    rest = {role: column for role, column in reversed(whole.items())}
+    rest |= {
+        column: column for column in table.columns if column not in (*split, *shared.values(), *rest.values())
+    }
+    dates = [part.pop("date") for part in parts.values() if "date" in part]
+    common = {role: pl.col(column) for role, column in shared.items()}
+    if dates:
+        common["date"] = pl.coalesce(*dates, *([shared["date"]] if "date" in shared else []))
+    frames = [
+        table.frame.filter(
+            pl.any_horizontal(pl.col(list(part.values())).is_not_null()) | (slot == "day")
+        ).select(LINE, **common, slot=pl.lit(slot), **{role: pl.col(column) for role, column in part.items()})
+        for slot, part in (parts | {"day": rest}).items()
+        if part or slot == "day"
+    ]
+    return table.holding(pl.concat(frames, how="diagonal").sort(LINE, maintain_order=True))
+
+
+def stated_factor(name: str, kind: str) -> Variable:
+    """The variable of `--factor NAME=KIND`."""
+    try:
+        match kind.strip().lower().split(":"):
+            case [("binary" | "ordinal" | "hurdle" | "rounded") as family]:
+                return Variable(name, family)
+            case ["ordinal", maximum] if 1 <= int(maximum) <= MAX_ORDINAL:
+                return Variable(name, "ordinal", maximum=int(maximum))
+            case [("hurdle" | "rounded") as family, step] if 0.001 <= float(step) <= MAX_VALUE:
+                return Variable(name, family, resolution=float(step))
+    except ValueError:
+        pass
+    raise InputError(
+        f"--factor {name}={kind}: the kind must be {_KINDS}, with a maximum of up to {MAX_ORDINAL} "
+        "and a step of 0.001 or more."
+    )
+
+
+def _step(values: pl.Series) -> float:
+    """The coarsest usual step in which all of `values` are reported."""
+    return next(
+        (step for step in _STEPS if ((values / step - (values / step).round()).abs() < 1e-6).all()), 0.001
+    )
+
+
+def _infer(name: str, values: pl.Series) -> Variable:
+    values = values.drop_nulls()
+    if values.dtype == pl.Boolean:
+        return Variable(name, "binary")
+    step = float(_step(values))
+    if step == 1 and values.is_between(1, 10).all():
+        return Variable(name, "ordinal")
+    return Variable(name, "hurdle" if (values >= 0).all() and (values == 0).any() else "rounded", step)
+
+
+def _best_reading(table: Table, column: str) -> tuple[Parser, Column] | None:
+    """The column as yes or no, or as numbers, whichever reads more of it; nothing if most of it is text."""
+    answers = table.attempt(column, YES_NO)
+    if not answers.unreadable.any():
+        return YES_NO, answers
+    numbers = table.reparse(column, answers, _VALUE)
+    parser, best = min((YES_NO, answers), (_VALUE, numbers), key=lambda each: len(each[1].bad_rows))
+    bad = len(best.bad_rows)
+    return (parser, best) if not bad or 2 * bad <= bad + best.values.count() else None
+
+
+def find_factors(table: Table, taken: set[str]) -> list[tuple[Variable, Parser, Column]]:
+    """The custom factors among the columns that are not `taken`. The user is told of the columns left out."""
+    stated = {table.need(name): kind for name, kind in table.reading.factor.items()}
+    if fixed := sorted(stated.keys() & taken):
+        raise InputError(f"--factor names {quoted(fixed[0])}, which is a fixed column of a diary.")
+    factors, left_out, inferred = [], [], []
+    for column in table.columns:
+        if column in taken or (column not in stated and not table.frame[column].count()):
+            continue
+        if column in stated:
+            variable = stated_factor(column, stated[column])
+            parser = (
+                YES_NO
+                if variable.kind == "binary"
+                else number(*variable.bounds, whole=variable.kind == "ordinal")
+            )
+            parsed = table.attempt(column, parser)
+            if variable.kind in ("hurdle", "rounded") and parsed.cells.str.contains(":").any():
+                parsed = table.reparse(column, parsed, parser := hours(MAX_VALUE))
+        elif not _BOOKKEEPING.fullmatch(name_key(column)) and (found := _best_reading(table, column)):
+            parser, parsed = found
+            if not parsed.distinct.count():
+                continue
+            variable = _infer(column, parsed.distinct)
+            inferred.append(f"{quoted(column)} ({variable.kind})")
+        else:
+            left_out.append(quoted(column))
+            continue
+        table.find(column)  # Refuses a second column of this name.
+        if len(column) > 200:
+            raise InputError(f"The name of the column {quoted(column)} is longer than 200 characters.")
+        factors.append((variable, parser, parsed))
+        if len(factors) > MAX_FACTORS:
+            raise InputError(
+                f"{table.path.name} has more than {MAX_FACTORS} custom factors. Leave some out with --ignore."
+            )
+    if inferred:
+        table.reading.remark(f"Custom factors: {', '.join(inferred)}. --factor NAME=KIND states a kind.")
+    if left_out:
+        table.reading.remark(
+            f"Left out, as neither diary columns nor factors: {', '.join(left_out[:30])}"
+            f"{' and more' * (len(left_out) > 30)}. --map and --factor say what a column is."
+        )
+    return factors
