@@ -1,0 +1,1 @@
+"""The multimodal MRI classifier: features, selection, a random forest, and evaluation without leaks."""

@@ -1,0 +1,270 @@
+"""`interictal imaging`: the multimodal MRI classifier."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ..schema.errors import InputError
+from .options import FILE, FOLDER
+from .output import Command, Format, format_options, print_json, print_table, remark
+from .reading import reading_options, table_options
+from .workers import scheduler_option, task_map
+
+if TYPE_CHECKING:
+    from ..intake.reading import Reading
+    from ..models.imaging.analysis import Analysis
+    from ..models.imaging.cohort import Cohort
+    from ..models.imaging.protocol import Protocol
+
+OUT = click.Path(dir_okay=False, path_type=Path)
+DEMO_PAIRS = 20
+
+
+def _feature_names(context: click.Context, option: click.Parameter, text: str | None) -> tuple[str, ...]:
+    return tuple("_".join(name.lower().replace("-", " ").split()) for name in (text or "").split(",") if name)
+
+
+def _cohort_options(command: Command) -> Command:
+    """FILE and how to read it. Each option is the argument of that name of `read_cohort`."""
+    for option in (
+        click.option("--control", metavar="VALUE", help="The group column's value for controls."),
+        click.option("--case", metavar="VALUE", help="The group column's value for cases."),
+        click.option("--atlas", metavar="NAME", help="Only this one of a study's atlases."),
+        click.option("--features", metavar="A,B", callback=_feature_names, help="Only these features."),
+        click.argument("file", type=FILE),
+    ):
+        option(command)
+    return command
+
+
+def _model_options(command: Command) -> Command:
+    for option in (
+        click.option("--seed", type=click.IntRange(min=0), default=0, help="Fixes folds and forests."),
+        click.option("--trees", type=click.IntRange(1, 10_000), default=100, help="Trees in the forest."),
+        click.option(
+            "--l1-ratio",
+            "ratios",
+            type=click.FloatRange(0.01, 0.99),
+            multiple=True,
+            help="An L1 ratio to try; repeatable.  [default: 0.1 to 0.9]",
+        ),
+        click.option("--grid", is_flag=True, help="Try every combination of features: 63 for all six."),
+    ):
+        option(command)
+    return command
+
+
+_diaries_option = click.option(
+    "--diaries", type=FILE, help="A diary file, which gives each patient's phase on their scan_date."
+)
+
+
+def _read(file: Path, reading: "Reading", jobs: int | None, **options: Any) -> "Cohort":
+    from ..intake.imaging import read_cohort
+
+    # The scans are on this machine's disk, so a cluster never reads them.
+    with task_map("Reading scans", jobs=jobs) as spread:
+        cohort = read_cohort(file, reading, spread=spread, **options)
+    if cohort.simulated:
+        remark("These people and scans are simulated.")
+    return cohort
+
+
+def _protocol(ratios: tuple[float, ...], **fields: Any) -> "Protocol":
+    from ..models.imaging.protocol import Protocol
+    from ..models.imaging.selection import L1_RATIOS
+
+    return Protocol(l1_ratios=tuple(sorted(set(ratios))) or L1_RATIOS, **fields)
+
+
+def _check_outputs(file: Path, *outputs: Path | None) -> None:
+    """Hours of work must not end in a path that cannot be written, nor replace their own input."""
+    import tempfile
+
+    for path in filter(None, outputs):
+        if path.resolve() == file.resolve():
+            raise InputError(f"{path} is the input. Write somewhere else.")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=path.parent).close()
+
+
+def _show(analysis: "Analysis", form: Format) -> None:
+    from ..export.imaging_tables import performance_table, summary
+
+    if form == "json":
+        print_json(summary(analysis))
+        return
+    simulated = ", simulated data" if analysis.cohort.simulated else ""
+    print_table(performance_table(analysis.evaluation), form, f"Cross-validated performance{simulated}")
+    if analysis.evaluation.paper_order:
+        remark("The paper's order selects features with the test people in view. Quote the nested rows.")
+
+
+@click.group()
+def imaging() -> None:
+    """Classify people from structural and functional MRI.
+
+    FILE is a feature table (subject, group, and columns <feature>_<parcel>), or a study file (.toml) that
+    says where the scans are. See docs/imaging.md.
+    """
+
+
+@imaging.command()
+@_cohort_options
+@click.option("--repeats", type=click.IntRange(1, 10_000), default=100, help="Repeats of five-fold.")
+@click.option(
+    "--permutations",
+    type=click.IntRange(0, 100_000),
+    help="The most label shuffles for the p-value; 0 for none.  [default: --repeats, and at least 20]",
+)
+@_model_options
+@click.option("--paper-order", is_flag=True, help="Add the paper's order, which leaks, for comparison.")
+@_diaries_option
+@click.option("--networks", type=FILE, help="A table of each parcel's name and network.")
+@click.option("--report", type=OUT, help="Write an HTML report.")
+@click.option("--parcels", type=OUT, help="Write each parcel's statistics as CSV.")
+@scheduler_option
+@reading_options
+@format_options
+def evaluate(
+    file: Path,
+    repeats: int,
+    permutations: int | None,
+    grid: bool,
+    ratios: tuple[float, ...],
+    trees: int,
+    seed: int,
+    paper_order: bool,
+    report: Path | None,
+    parcels: Path | None,
+    scheduler: str | None,
+    jobs: int | None,
+    reading: "Reading",
+    form: Format,
+    **options: Any,
+) -> None:
+    """Estimate performance on new people, by nested cross-validation."""
+    from ..models.imaging.analysis import analyse
+
+    _check_outputs(file, report, parcels)
+    protocol = _protocol(
+        ratios, repeats=repeats, permutations=permutations, grid=grid, trees=trees, seed=seed
+    )
+    cohort = _read(file, reading, jobs, **options)
+    with task_map("Cross-validating", scheduler, jobs) as spread:
+        analysis = analyse(cohort, protocol, spread, paper_order=paper_order)
+        if report:
+            from ..export.imaging_report import write_report
+
+            write_report(analysis, report)
+        if parcels:
+            from ..export.files import write_file
+            from ..export.spreadsheet import to_csv
+
+            write_file(parcels, to_csv(analysis.parcels))
+        _show(analysis, form)
+
+
+@imaging.command("features")
+@_cohort_options
+@_diaries_option
+@click.option("--jobs", type=click.IntRange(min=1), envvar="INTERICTAL_JOBS", help="Local processes.")
+@reading_options
+@format_options
+def extract(file: Path, jobs: int | None, reading: "Reading", form: Format, **options: Any) -> None:
+    """Write a study's features as a table, in CSV unless --json is given."""
+    from ..export.imaging_tables import feature_table
+    from ..intake.imaging_study import read_study
+
+    if file.suffix.lower() == ".toml" and not options["atlas"] and len(read_study(file).atlases) > 1:
+        raise InputError("A feature table holds one atlas. Choose it with --atlas.")
+    cohort = _read(file, reading, jobs, **options)
+    print_table(feature_table(cohort), "json" if form == "json" else "csv")
+    if "gradient" in cohort.scales[0].features and cohort.scales[0].edges is not None:
+        remark(
+            "Gradients are aligned to all baseline scans. Evaluate the study file to align inside each fold."
+        )
+
+
+@imaging.command()
+@_cohort_options
+@click.option("--out", type=OUT, required=True, help="The ONNX file to write.")
+@_model_options
+@scheduler_option
+@reading_options
+def train(
+    file: Path,
+    out: Path,
+    grid: bool,
+    ratios: tuple[float, ...],
+    trees: int,
+    seed: int,
+    scheduler: str | None,
+    jobs: int | None,
+    reading: "Reading",
+    **options: Any,
+) -> None:
+    """Fit the classifier on all baseline scans, and export it to ONNX."""
+    from ..export.imaging_model import export_model
+    from ..models.imaging.classifier import fit_classifier
+
+    _check_outputs(file, out)
+    cohort = _read(file, reading, jobs, **options)
+    with task_map("Selecting features", scheduler, jobs) as spread:
+        classifier = fit_classifier(cohort, _protocol(ratios, grid=grid, trees=trees, seed=seed), spread)
+    difference = export_model(classifier, cohort, out)
+    remark(
+        f"Wrote {out}, which uses {len(classifier.selected)} columns of "
+        f"{', '.join(classifier.setting.features)}. ONNX Runtime agrees with Python to {difference:.0e}. "
+        "Whether the model is any good is for `interictal imaging evaluate` to say."
+    )
+
+
+@imaging.command()
+@click.argument("model", type=FILE)
+@click.argument("file", type=FILE)
+@table_options
+@format_options
+def predict(model: Path, file: Path, reading: "Reading", form: Format) -> None:
+    """Score new scans with a trained MODEL. FILE needs no group."""
+    from ..export.imaging_model import load_model
+    from ..export.imaging_tables import scan_table
+
+    loaded = load_model(model)
+    about = loaded.description
+    cohort = _read(file, reading, 1, features=tuple(about.parcels), atlas=about.atlas, labelled=False)
+    print_table(scan_table(cohort).with_columns(probability=loaded.predict(cohort)), form)
+    remark(
+        f"The probability is the share of trees that vote for case, in a model of {about.cases} cases and "
+        f"{about.controls} controls. It is an estimate, not a diagnosis."
+    )
+
+
+@imaging.command()
+@click.option("--out", type=FOLDER, default="imaging-demo", help="A folder for the files.")
+@click.option("--repeats", type=click.IntRange(min=1), default=1, help="Repeats of five-fold.")
+@click.option("--permutations", type=click.IntRange(min=0), default=20, help="Label shuffles.")
+@scheduler_option
+@format_options
+def demo(
+    out: Path, repeats: int, permutations: int, scheduler: str | None, jobs: int | None, form: Format
+) -> None:
+    """Run everything on a small simulated cohort, from scans to a report and an ONNX model."""
+    from ..export.imaging_demo import write_simulated_study
+    from ..export.imaging_model import export_model
+    from ..export.imaging_report import write_report
+    from ..intake.reading import Reading
+    from ..models.imaging.analysis import analyse
+    from ..models.imaging.simulation import PLANTED
+
+    study = write_simulated_study(out, DEMO_PAIRS)
+    cohort = _read(study, Reading(remark=remark), jobs)
+    remark(f"Their cases have {PLANTED}.")
+    protocol = _protocol((0.7,), repeats=repeats, permutations=permutations, grid=True, trees=30)
+    with task_map("Cross-validating", scheduler, jobs) as spread:
+        analysis = analyse(cohort, protocol, spread, paper_order=True)
+    write_report(analysis, out / "report.html")
+    export_model(analysis.classifier, cohort, out / "simulated.onnx")
+    _show(analysis, form)
+    remark(f"See {out / 'report.html'}. Try: interictal imaging predict {out / 'simulated.onnx'} {study}")

@@ -1,0 +1,127 @@
+"""The fitted MRI classifier as one ONNX file, and scoring new scans with it."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from ..models.diary import Floats
+from ..models.imaging.cleaning import Cleaning
+from ..models.imaging.cohort import FUNCTION, Cohort, parcel_order
+from ..models.runtime import session
+from ..schema.errors import InputError
+from .estimator import convert, require_parity
+from .files import write_file
+
+if TYPE_CHECKING:
+    from ..models.imaging.classifier import Classifier
+
+FORMAT = 1
+METADATA_KEY = "interictal.imaging"
+PROBE_ROWS = 500
+
+
+class Description(msgspec.Struct):
+    """What the graph needs around it. It is stored in the file's metadata as JSON."""
+
+    format: int
+    atlas: str
+    parcels: dict[str, tuple[str, ...]]
+    """The input's columns: each feature's parcels, in order."""
+    template: list[list[float]] | None
+    cleaning: Cleaning | None
+    l1_ratio: float
+    penalty: float
+    cases: int
+    controls: int
+    simulated: bool
+
+
+@dataclass(frozen=True)
+class ImagingModel:
+    description: Description
+    graph: bytes
+
+    def run(self, rows: NDArray[np.float32]) -> Floats:
+        (probabilities,) = session(self.graph).run(["probabilities"], {"features": rows})
+        # A float32 sum of votes can pass 1 by a rounding.
+        return np.clip(np.asarray(probabilities, float)[:, 1].round(6), 0, 1)
+
+    def predict(self, cohort: Cohort) -> Floats:
+        """The share of trees that take each scan for a case."""
+        about = self.description
+        if about.simulated and not cohort.simulated:
+            raise InputError("This model was trained on simulated data, so it scores simulated scans only.")
+        scales = cohort.only(tuple(about.parcels)).scales
+        scale = next((scale for scale in scales if scale.name == about.atlas), scales[0])
+        functional = set(about.parcels) & set(FUNCTION)
+        if functional and about.cleaning and cohort.cleaning and about.cleaning != cohort.cleaning:
+            raise InputError(
+                f"The model's time series had {about.cleaning}, but these have {cohort.cleaning}. "
+                "Use the same [cleaning]."
+            )
+        if "gradient" in about.parcels and (about.template is None) != (scale.embeddings is None):
+            source = "a feature table" if about.template is None else "a study file"
+            raise InputError(f"Gradients must share the model's template, so this model needs {source}.")
+
+        values, embeddings = {}, None
+        for feature, parcels in about.parcels.items():
+            whose = f"{cohort.scans.label(0)}: {feature}"
+            order = parcel_order(scale.parcels[feature], parcels, whose, "the model")
+            if feature == "gradient" and scale.embeddings is not None:
+                embeddings = scale.embeddings[:, order]
+            else:
+                values[feature] = scale.values[feature][:, order]
+        ordered = replace(scale, parcels=about.parcels, values=values, embeddings=embeddings)
+        template = None if about.template is None else np.array(about.template)
+        return self.run(ordered.matrix(template).astype(np.float32))
+
+
+def export_model(classifier: "Classifier", cohort: Cohort, path: Path) -> float:
+    """Write the model if ONNX Runtime agrees with scikit-learn, and return their largest difference."""
+    import onnx
+
+    scale, scans, rows = classifier.scale_of(cohort), cohort.scans, classifier.inputs(cohort)
+    description = Description(
+        FORMAT,
+        scale.name,
+        {feature: scale.parcels[feature] for feature in classifier.setting.features},
+        None if classifier.template is None else classifier.template.tolist(),
+        cohort.cleaning,
+        classifier.setting.l1_ratio,
+        classifier.penalty,
+        int((scans.case & scans.baseline).sum()),
+        int((~scans.case & scans.baseline).sum()),
+        cohort.simulated,
+    )
+    graph = onnx.load_from_string(convert(classifier.pipeline, rows.shape[1], "imaging"))
+    graph.metadata_props.add(key=METADATA_KEY, value=msgspec.json.encode(description).decode())
+    model = ImagingModel(description, graph.SerializeToString())
+
+    # Thresholds lie midway between training values, so such midpoints are where runtimes would part.
+    first, second = np.random.default_rng(0).integers(len(rows), size=(2, PROBE_ROWS))
+    probes = np.vstack([rows, (rows[first] + rows[second]) / 2, rows[:5] * 1000, rows[:5] * -1000])
+    probes = probes.astype(np.float32)
+    python = np.asarray(classifier.pipeline.predict_proba(probes))[:, 1]
+    difference = require_parity("the MRI classifier", model.run(probes), python)
+    write_file(path, model.graph)
+    return difference
+
+
+def load_model(path: Path | str) -> ImagingModel:
+    import onnx
+    from google.protobuf.message import DecodeError
+
+    path = Path(path)
+    graph = path.read_bytes()
+    try:
+        stored = {entry.key: entry.value for entry in onnx.load_from_string(graph).metadata_props}
+        fields: dict[str, Any] = msgspec.json.decode(stored[METADATA_KEY])
+        if fields["format"] > FORMAT:
+            raise InputError(f"{path.name} is from a newer Interictal. Upgrade to use it.")
+        return ImagingModel(msgspec.convert(fields, Description), graph)
+    except (DecodeError, KeyError, msgspec.DecodeError) as error:
+        raise InputError(f"{path.name} is not a model from `interictal imaging train`.") from error

@@ -1,0 +1,60 @@
+"""The final model, fitted on every baseline scan."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.compose import ColumnTransformer
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import StandardScaler
+
+from ...schema.errors import InputError
+from ..diary import Floats, Integers
+from .cohort import Cohort, Scale
+from .protocol import Map, Protocol, Setting, best_of, require_trainable, select_on_everyone
+
+
+@dataclass(frozen=True)
+class Classifier:
+    setting: Setting
+    penalty: float
+    template: Floats | None
+    selected: Integers
+    """Positions among the columns of the setting's features."""
+    pipeline: Pipeline
+    """Selection, scaling and the forest. It takes float32 rows of `Scale.matrix(template, features)`."""
+
+    def scale_of(self, cohort: Cohort) -> Scale:
+        return next(scale for scale in cohort.scales if scale.name == self.setting.scale)
+
+    def inputs(self, cohort: Cohort) -> NDArray[np.float32]:
+        """The pipeline's rows for a cohort with the training cohort's parcels."""
+        return self.scale_of(cohort).matrix(self.template, self.setting.features).astype(np.float32)
+
+
+def fit_classifier(cohort: Cohort, protocol: Protocol | None = None, spread: Map = map) -> Classifier:
+    """Choose a setting as each training fold of `evaluate` does, and fit it."""
+    protocol = protocol or Protocol()
+    require_trainable(cohort)
+    selections = list(spread(partial(select_on_everyone, cohort, protocol), range(len(cohort.scales))))
+    index = best_of([own[best_of(own)] for own in selections])
+    scale, best = cohort.scales[index], best_of(selections[index])
+    setting, selection = protocol.settings(scale)[best], selections[index][best]
+    if not len(selection.columns):
+        raise InputError("No feature differs between the groups at all, so there is no model to fit.")
+
+    baseline = cohort.scans.baseline
+    template = scale.template(baseline) if "gradient" in setting.features else None
+    rows = scale.matrix(template, setting.features)[baseline].astype(np.float32)
+    selected = np.searchsorted(scale.positions(setting.features), selection.columns)
+    selector = ColumnTransformer([("kept", "passthrough", selected.tolist())]).fit(rows)
+    # Trees ignore differences below 1e-7, so units matter. Scaling by powers of two rounds nothing, and a
+    # value on a threshold then takes the same branch in every runtime.
+    scaler = StandardScaler(with_mean=False).fit(rows[:, selected])
+    scaler.scale_ = np.exp2(np.round(np.log2(np.asarray(scaler.scale_))))
+    forest = RandomForestClassifier(protocol.trees, random_state=int(protocol.random().integers(2**32)))
+    forest.fit(scaler.transform(rows[:, selected]), cohort.scans.case[baseline].astype(np.int64))
+    pipeline = Pipeline([("select", selector), ("scale", scaler), ("forest", forest)])
+    return Classifier(setting, selection.penalty, template, selected, pipeline)

@@ -1,0 +1,130 @@
+"""The functional features of one scan: degree, betweenness and diffusion-map gradients."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.linalg import eigh
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import dijkstra
+
+from ..diary import Floats
+
+SPARSITY = 0.9
+COMPONENTS = 10
+# The diffusion map's alpha: 0.5 approximates Fokker-Planck diffusion (Coifman and Lafon 2006).
+ANISOTROPY = 0.5
+# Keeps the z of two identical parcels finite.
+LARGEST_R = 1 - 1e-7
+
+
+@dataclass(frozen=True)
+class Connectome:
+    degree: Floats
+    betweenness: Floats
+    embedding: Floats
+    """[parcel, component]: gradients before alignment."""
+    edges: NDArray[np.float32]
+    """The upper triangle of the Fisher-z matrix, from which a group's template is made."""
+
+
+def fisher_z(correlations: Floats) -> Floats:
+    """Fisher's transform, with a zero diagonal."""
+    z = np.arctanh(np.clip(np.asarray(correlations, float), -LARGEST_R, LARGEST_R))
+    np.fill_diagonal(z, 0)
+    return z
+
+
+def connectivity(series: Floats) -> Floats:
+    """Fisher-z connectivity from [volume, parcel] time series."""
+    return fisher_z(np.asarray(np.corrcoef(series, rowvar=False)))
+
+
+def connectome(z: Floats) -> Connectome:
+    """Everything that the classifier needs from a symmetric Fisher-z matrix with a zero diagonal."""
+    rows = strongest(z)
+    # An edge stays if either of its ends keeps it.
+    graph = np.maximum(rows, rows.T)
+    edges = z[np.triu_indices(len(z), 1)].astype(np.float32)
+    return Connectome(graph.sum(axis=1), betweenness(graph), diffusion_map(rows), edges)
+
+
+def strongest(z: Floats) -> Floats:
+    """The top tenth of each row, counted as BrainSpace does. Ties stay, so parcel order does not matter."""
+    kept = max(int(len(z) * (1 - SPARSITY)), 1)
+    cut = np.partition(z, -kept, axis=1)[:, [-kept]]
+    return np.where((z >= cut) & (z > 0), z, 0.0)
+
+
+def betweenness(weights: Floats) -> Floats:
+    """Shortest paths through each node of an undirected graph whose lengths are 1 / weight.
+
+    Ordered pairs are counted, and tied paths share their pair. This is Brandes's (2001) accumulation for
+    all sources at once, on a graph whose nodes are (parcel, source) pairs.
+    """
+    size = len(weights)
+    lengths = csr_array(weights)
+    lengths.data = 1 / lengths.data
+    distance = np.ascontiguousarray(dijkstra(lengths).T)
+    # NaN equals nothing, so no step leads to an unreachable node.
+    distance[np.isinf(distance)] = np.nan
+
+    before, after = [], []
+    for node in range(size):
+        edges = slice(lengths.indptr[node], lengths.indptr[node + 1])
+        neighbours = lengths.indices[edges]
+        through = distance[neighbours]
+        through += lengths.data[edges, None]
+        neighbour, source = np.divmod(np.flatnonzero(through == distance[node]), size)
+        before.append(neighbours[neighbour] * size + source)
+        after.append(node * size + source)
+    before, after = np.concatenate(before), np.concatenate(after)
+    steps = csr_array((np.ones(len(before)), (after, before)), shape=(size**2, size**2))
+
+    paths = _onward_sum(steps, np.eye(size).ravel())
+    share = np.divide(1, paths, out=np.zeros_like(paths), where=paths > 0)
+    dependency = (paths * (_onward_sum(steps.T, share) - share)).reshape(size, size)
+    np.fill_diagonal(dependency, 0)
+    return dependency.sum(axis=1)
+
+
+def _onward_sum(steps: csr_array, start: Floats) -> Floats:
+    """start + steps @ start + steps @ steps @ start + ..., which ends since shortest paths never loop."""
+    total, term = start.copy(), start
+    while (term := steps @ term).any():
+        total += term
+    return total
+
+
+def diffusion_map(rows: Floats) -> Floats:
+    """[parcel, component]: the diffusion map of the normalised angles between sparse rows."""
+    size = len(rows)
+    unit = rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), np.finfo(float).tiny)
+    affinity = 1 - np.arccos(np.clip(unit @ unit.T, -1, 1)) / np.pi
+    np.fill_diagonal(affinity, 1)
+    density = affinity.sum(axis=1) ** -ANISOTROPY
+    # The Markov matrix is not symmetric, but this one is, and has the same eigenvalues.
+    scale = density / np.sqrt(density * (affinity @ density))
+    affinity *= np.outer(scale, scale)
+    # Asking for a few is quicker, but can fail on the repeated eigenvalues that small atlases have.
+    few = (size - COMPONENTS - 1, size - 1)
+    values, vectors = eigh(affinity, subset_by_index=few) if size > 100 else np.linalg.eigh(affinity)
+    wanted = slice(-2, -2 - COMPONENTS, -1)
+    values, vectors = values[wanted], vectors[:, wanted] * (scale / density)[:, None]
+    # Unit eigenvectors of the Markov matrix, divided by its first, which is constant.
+    gradients = vectors * np.sqrt(size) / np.linalg.norm(vectors, axis=0) * values / (1 - values)
+    peaks = gradients[np.abs(gradients).argmax(axis=0), np.arange(len(values))]
+    return gradients * np.where(peaks < 0, -1, 1)
+
+
+def group_template(edges: NDArray[np.float32], size: int) -> Floats:
+    """The gradients of the mean connectivity of [scan, edge]."""
+    z = np.zeros((size, size))
+    z[np.triu_indices(size, 1)] = edges.mean(axis=0, dtype=float)
+    return diffusion_map(strongest(z + z.T))
+
+
+def align(embeddings: Floats, template: Floats) -> Floats:
+    """Each [parcel, component] embedding rotated onto the template: Procrustes, not centred or scaled."""
+    left, _, right = np.linalg.svd(np.swapaxes(embeddings, -1, -2) @ template)
+    return embeddings @ (left @ right)
