@@ -59,7 +59,7 @@ _DIARY = (
         multiple=True,
         metavar="NAME=KIND",
         callback=_pairs,
-        help="A custom factor's kind: binary, ordinal[:MAXIMUM], hurdle[:STEP] or rounded[:STEP]. Repeatable.",
+        help="A factor's kind: binary, ordinal[:MAXIMUM], hurdle[:STEP] or rounded[:STEP]. Repeatable.",
     ),
     click.option("--ignore", multiple=True, metavar="COLUMN", help="Leave a column out. Repeatable."),
     click.option(

@@ -40,7 +40,8 @@ def _joined(parts: list[pl.Expr], separator: str) -> pl.Expr:
 
 def _person(table: Table) -> dict[str, pl.Expr]:
     """A study that joins its participants' exports adds this column."""
-    return {"person": pl.col(column) for column in table.columns[::-1] if role_of(column) == "person"}
+    found = [column for column in table.columns if role_of(column) == "person"]
+    return {"person": pl.col(found[0])} if found else {}
 
 
 _BUDDY_MEDICINES = ("Helpful", "Somewhat Helpful", "Unhelpful", "Unsure")
@@ -180,10 +181,7 @@ def _redcap(table: Table) -> Table:
         and role_of(column) != "person"
         and (table.frame[column].filter(dated).count() or role_of(column) not in (None, "date", "day"))
     ]
-    if dates == [table.find("day")]:
-        when = {"day": pl.col(dates[0])}
-    else:
-        when = {"date": pl.coalesce(dates)}
+    when = {"day" if dates == [table.find("day")] else "date": pl.coalesce(dates)}
     if instance := table.find("redcap_repeat_instance", "Repeat Instance"):
         when["repeat_instance"] = pl.col(instance)
     morning, evening = (form.str.contains(_WORD.format(words)) for words in ("am|morning", "pm|evening"))

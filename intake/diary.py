@@ -24,9 +24,9 @@ _DEFAULT = Reading()
 def read_diaries(path: Path | str, reading: Reading = _DEFAULT) -> list[Diary]:
     """Each person's diary from a diary file, or an export of Migraine Buddy, Bearable or REDCap.
 
-    People come in natural order of their names (2 before 10), and all have the same `variables`: stress, sleep
-    and exercise, even if the file lacks them, and then its custom factors. A file without a `person` column
-    gives one diary whose person is "". There is at least one diary, and each has at least one day.
+    People come in natural order of their names (2 before 10), and all have the same `variables`: stress,
+    sleep and exercise, even if the file lacks them, and then its custom factors. A file without a `person`
+    column gives one diary whose person is "". There is at least one diary, and each has at least one day.
 
     A value that cannot be read is an InputError that names its line. `reading.remark` is told of columns and
     rows that were left out because they hold no answers.

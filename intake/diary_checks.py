@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from ..schema.days import day_date, day_number
+from ..schema.records import MAX_NOTE
 from .ledger import Ledger
 from .table import LINE, Table, quoted
 
@@ -104,45 +105,50 @@ def _out_of_sequence(days: np.ndarray, lines: np.ndarray, lonely: np.ndarray) ->
 
 
 def combine_repeats(
-    rows: pl.DataFrame, key: list[str], columns: dict[str, str], ledger: Ledger
+    rows: pl.DataFrame, key: list[str], answers: dict[str, str], ledger: Ledger
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """One row for each `key`, and the `LINE` and `key` of the rows that were merged into another.
+    """One row for each `key`, and the `LINE` and `person` of the rows that were combined `into` another.
 
-    `rows` are sorted by `key`, and `columns` maps their answers to the file's names. Rows that complete each
-    other combine. Where they differ, the later `recorded_at` wins, and rows about different times of day combine
-    as slots do. Otherwise nothing says which is right, whatever their order, and they are set aside.
+    `rows` are sorted by `key`, and `answers` gives the file's names for their columns. Rows that complete each
+    other combine. Where they differ, the later `recorded_at` wins, and rows about different times of day
+    combine as slots do. Otherwise nothing says which is right, whatever their order, and they are set aside.
     """
     same = pl.all_horizontal(pl.col(name).eq_missing(pl.col(name).shift()) for name in key)
     repeated = rows.select(same | same.shift(-1, fill_value=False)).to_series()
     if not repeated.any():
-        return rows, rows.select(LINE, *key).clear()
-    repeats = rows.filter(repeated)
-    order = [name for name in ("minute", "recorded_at") if name in rows.columns]
-    texts = [name for name in ("note", "symptoms") if name in columns]
-    for name in (name for name in columns if name not in texts):
-        differ = repeats.filter(pl.col(name).is_not_null()).filter(
-            pl.col(name).n_unique().over(key + order) > 1
-        )
-        other = (
-            pl.when(pl.col(LINE) == pl.col(LINE).min()).then(pl.col(LINE).max()).otherwise(pl.col(LINE).min())
-        )
-        what = "slot" if "slot" in key else "start"
+        return rows, rows.select(LINE, "person", into=LINE).clear()
+    repeats, line = rows.filter(repeated), pl.col(LINE)
+    edits = "recorded_at" in rows.columns
+    order = key + [name for name in ("recorded_at", "minute") if name in rows.columns]
+    texts = [name for name in ("note", "symptoms") if name in answers]
+    for name in (name for name in answers if name not in texts):
+        differ = repeats.select(LINE, *order, name).drop_nulls(name)
+        differ = differ.filter(pl.col(name).n_unique().over(order) > 1)
+        unlike = line.filter(pl.col(name) != pl.col(name).first()).first()
+        other = pl.when(pl.col(name) == pl.col(name).first()).then(unlike).otherwise(line.first())
+        what = "person, day and slot" if "slot" in key else "attack"
         reason = pl.format(
-            "line {} is about the same person, day and {} but gives another {}",
-            other.over(key + order), pl.lit(what), pl.lit(columns[name]),
-        )  # fmt: skip
+            "line {} gives another {}", other.over(order), pl.lit(f"{answers[name]} for the same {what}")
+        )
         ledger.add(differ[LINE], differ.select(reason).to_series())
-    repeats = ledger.without(repeats).sort(key + order + texts, maintain_order=True)
+    for name in () if edits else texts:
+        length = (pl.col(name).unique().str.len_chars() + 1).sum().over(key) - 1
+        ledger.add(
+            repeats.filter(length > MAX_NOTE)[LINE], f"this day's notes exceed {MAX_NOTE:,} characters"
+        )
+    repeats = ledger.without(repeats).sort(order + texts)
 
     def merged(name: str) -> pl.Expr:
         known = pl.col(name).drop_nulls()
-        if name in texts and "recorded_at" not in order:
+        if edits:
+            return known.last()
+        if name in texts:
             return known.unique(maintain_order=True).str.join("\n").replace("", None)
-        if "recorded_at" not in order and (rows.schema[name] == pl.Boolean or name == "pain"):
+        if rows.schema[name] == pl.Boolean or name == "pain":
             return known.max()
-        return known.first() if name == "sleep" and "recorded_at" not in order else known.last()
+        return known.first() if name == "sleep" else known.last()
 
     rest = [name for name in rows.columns if name not in (LINE, *key)]
-    combined = repeats.group_by(key).agg(pl.col(LINE).min(), *map(merged, rest)).select(rows.columns)
-    folded = repeats.filter(pl.col(LINE) != pl.col(LINE).min().over(key)).select(LINE, *key)
+    combined = repeats.group_by(key).agg(line.min(), *map(merged, rest)).select(rows.columns)
+    folded = repeats.select(LINE, "person", into=line.min().over(key)).filter(line != pl.col("into"))
     return pl.concat([ledger.without(rows.filter(~repeated)), combined]).sort(key), folded

@@ -113,6 +113,8 @@ def find_roles(table: Table) -> dict[str, str]:
             roles["time"] = column
     if "medication" in roles and _best_reading(table, roles["medication"]):
         del roles["medication"]  # It says whether or how much, not which.
+    if "medication" not in roles:
+        roles = {role: column for role, column in roles.items() if role not in ("drug_class", "mg")}
     return roles
 
 

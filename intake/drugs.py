@@ -8,14 +8,17 @@ from ..schema.variables import MAX_VALUE
 
 # Generic names, and brands that hold the same ingredients wherever they are sold.
 _INGREDIENTS: dict[DrugClass, str] = {
-    "triptan": r"\w*triptan\w*|imitrex|imigran|maxalt|zomig|relpax|amerge|naramig|frova|migard|axert|almogran",
+    "triptan": r"\w*triptan\w*|imitrex|imigran|maxalt|zomig|relpax|amerge|naramig|frova|migard|axert"
+    r"|almogran",
     "ergotamine": r"\w*ergotamin\w*|dhe|migranal|trudhesa|cafergot|ergomar",
-    "opioid": r"\w*codein\w*|\w*codone|\w*morphine?|\w*morphone|tramadol|ultram|tapentadol|fentanyl|butorphanol",
+    "opioid": r"\w*codein\w*|\w*codone|\w*morphine?|\w*morphone|tramadol|ultram|tapentadol|fentanyl"
+    r"|butorphanol",
     "combination": r"excedrin|fioricet|fiorinal|butalbital|thomapyrin|co-?codamol|co-?dydramol|solpadeine"
     r"|percocet|vicodin|norco|ultracet",
-    "non_opioid": r"paracetamol|acetaminophen|tylenol|panadol|doliprane|aspirin\w*|acetylsalicylic|\w*profen\w*"
-    r"|advil|motrin|nurofen|naproxen\w*|aleve|naprosyn|diclofenac\w*|voltaren|cambia|ketorolac|toradol"
-    r"|indometh?acin|\w*coxib|celebrex|metamizole?|dipyrone|meloxicam|mefenamic|tolfenamic|nsaids?",
+    "non_opioid": r"paracetamol|acetaminophen|tylenol|panadol|doliprane|aspirin\w*|acetylsalicylic"
+    r"|\w*profen\w*|advil|motrin|nurofen|naproxen\w*|aleve|naprosyn|diclofenac\w*|voltaren|cambia"
+    r"|ketorolac|toradol|indometh?acin|\w*coxib|celebrex|metamizole?|dipyrone|meloxicam|mefenamic"
+    r"|tolfenamic|nsaids?",
     "gepant": r"(?:rime|ubro|zave)?gepant|nurtec|vydura|ubrelvy|zavzpret",
     "preventive": r"topiramat\w*|topamax|propranolol|metoprolol|candesartan|\w*triptylin\w*|flunarizin\w*"
     r"|valpro\w*|divalproex|pizotifen|\w*nezumab|erenumab|aimovig|ajovy|emgality|vyepti|botox|\w*botulinum\w*"

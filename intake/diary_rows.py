@@ -1,0 +1,191 @@
+"""The rows of a diary's table as values. Rows with a cell that cannot be read go to the ledger."""
+
+from dataclasses import replace
+from typing import NamedTuple, get_args
+
+import polars as pl
+
+from ..models.diary import DAY, SLOTS
+from ..schema.errors import InputError
+from ..schema.records import MAX_NOTE, DrugClass
+from ..schema.variables import MAX_VALUE, Variable
+from .apps import SHIFT
+from .cells import MISSING, NUMBER, TEXT, YES_NO, Parser, Style, choice, hours, number
+from .dates import MOMENT, TIME
+from .diary_checks import number_people
+from .diary_columns import ANSWERS, SLOT, find_factors, find_roles
+from .ledger import Ledger
+from .table import LINE, Table, quoted
+
+_LONGEST_ATTACK = 366
+_SUMMARY = r"(?i)^(?:#|(?:grand |sub)?totals?\b|(?:sum|mean|average|avg|median|count)\b)"
+
+
+def _notes(cells: pl.Series, style: Style) -> pl.Series:
+    return TEXT.read(cells, style).set(cells.str.len_chars() > MAX_NOTE, None)
+
+
+def _names(cells: pl.Series, _: Style) -> pl.Series:
+    return cells.set((cells.str.len_chars() > 200) | cells.str.contains(r"\p{Cc}"), None)
+
+
+def _instants(cells: pl.Series, style: Style) -> pl.Series:
+    """Seconds, or a number as it is: they serve only to put a slot's records in order."""
+    numbers = NUMBER.read(cells, style)
+    if numbers.null_count() == cells.null_count():
+        return numbers
+    parts = MOMENT.read(cells, style._replace(reading=replace(style.reading, timezone="UTC"))).struct.unnest()
+    seconds = cells.str.extract(r":\d\d:(\d\d(?:\.\d+)?)").cast(pl.Float64).fill_null(0)
+    return (parts["date"].cast(pl.Float64) * 1440 + parts["minute"].fill_null(0)) * 60 + seconds
+
+
+_NOTE = Parser(_notes, f"a text of up to {MAX_NOTE:,} characters", TEXT.missing)
+_NAME = Parser(_names, "a name of up to 200 characters on one line", TEXT.missing)
+_DAY_NUMBER = replace(number(-1_000_000, 10_000_000, whole=True), expected="a day's number")
+_PARSERS = ANSWERS | {
+    "note": _NOTE,
+    "symptoms": _NOTE,
+    "medication": _NOTE,
+    "drug_class": choice({name: name for name in get_args(DrugClass)}, " or ".join(get_args(DrugClass))),
+    "mg": number(0, MAX_VALUE),
+    "recorded_at": Parser(_instants, "a date and time"),
+}
+
+
+class Rows(NamedTuple):
+    frame: pl.DataFrame
+    """`LINE`, `person`, `day`, `slot`, and a column for each of the file's answers."""
+    names: dict[str, str]
+    """The file's name for each column."""
+    people: list[str]
+    dated: bool
+    factors: tuple[Variable, ...]
+
+    @property
+    def lists_attacks(self) -> bool:
+        return "start_date" in self.names
+
+
+def read_rows(table: Table, ledger: Ledger) -> Rows:
+    roles = find_roles(table)
+    when, dated = _when(table, roles, ledger)
+    table, when = _with_days(table, roles, when, ledger)
+
+    people, person = [""], pl.zeros(len(when), pl.UInt32, eager=True)
+    if "person" in roles and (names := ledger.read(table, roles["person"], _NAME)).count():
+        people, person = number_people(table, names, when["day"])
+    slot = pl.repeat(DAY, len(when), dtype=pl.UInt8, eager=True)
+    if "slot" in roles:
+        slots = table.attempt(roles["slot"], SLOT)
+        slots = slots._replace(distinct=slots.distinct.cast(pl.Enum(SLOTS)).to_physical().cast(pl.UInt8))
+        slot = ledger.checked(table, roles["slot"], SLOT, slots).fill_null(DAY)
+    columns = {LINE: table.frame[LINE], "person": person, "slot": slot, **when.to_dict()}
+    columns |= {role: ledger.read(table, roles[role], _PARSERS[role]) for role in _PARSERS if role in roles}
+
+    sleep = columns.get("sleep")
+    if sleep is not None and sleep.count() > 2 and (sleep < 1).all() and (sleep > 0).any():
+        raise InputError(
+            f"{table.path.name}: every {roles['sleep']} is under an hour, as when a spreadsheet saves 7:30 "
+            "as 0.3125 of a day. Format the column as a time, and save it again."
+        )
+    if "repeat_instance" in roles and "minute" not in columns:
+        # Like times, these put a day's forms in order.
+        columns["minute"] = ledger.read(table, roles["repeat_instance"], NUMBER)
+    if "deleted" in roles:
+        deleted = ledger.read(table, roles["deleted"], YES_NO)
+        ledger.add(table.frame[LINE].filter(deleted), "the row is marked as deleted", fault=False)
+
+    factors = []
+    if "start_date" in roles:
+        columns |= _attack_ends(table, roles, when, ledger)
+    else:
+        for variable, parser, column in find_factors(table, set(roles.values())):
+            columns[f"factor {len(factors)}"] = ledger.checked(table, variable.name, parser, column)
+            roles[f"factor {len(factors)}"] = variable.name
+            factors.append(variable)
+    return Rows(pl.DataFrame(columns), roles, people, dated, tuple(factors))
+
+
+def _when(table: Table, roles: dict[str, str], ledger: Ledger) -> tuple[pl.DataFrame, bool]:
+    """Each row's `day`, null if it has none, and perhaps its `minute`; and whether days are dates."""
+    if "day" in roles and "date" not in roles:
+        days = table.attempt(roles["day"], _DAY_NUMBER)
+        if 2 * len(days.bad_rows) <= len(table.frame):
+            return days.values.cast(pl.Int32).to_frame("day"), False
+        roles["date"] = roles.pop("day")
+    moments = table.attempt(roles.get("date") or roles["start_date"], MOMENT)
+    parts = moments.distinct.struct.unnest().select(day=pl.col("date").cast(pl.Int32), minute="minute")
+    when = (parts if parts["minute"].count() else parts.drop("minute"))[moments.codes]
+    if time := roles.get("start_time") or roles.get("time"):
+        when = when.with_columns(minute=ledger.read(table, time, TIME))
+    return when, True
+
+
+def _with_days(
+    table: Table, roles: dict[str, str], when: pl.DataFrame, ledger: Ledger
+) -> tuple[Table, pl.DataFrame]:
+    """Sets aside the rows without a day. Totals, units and a line of prose are no faults."""
+    undated = when["day"].is_null()
+    if not undated.any():
+        return table, when
+    column = roles.get("date") or roles.get("day") or roles["start_date"]
+    trimmed = pl.exclude(LINE).cast(pl.String).str.strip_chars().replace("", None)
+    rows = table.frame.filter(undated).with_columns(trimmed)
+    cells = [pl.col(name) for name in table.columns if name != roles.get("slot")]
+    placing = (column, *map(roles.get, ("person", "slot", "repeat_instance")))
+    answered = pl.any_horizontal(
+        False, *(pl.col(name).is_not_null() for name in table.columns if name not in placing)
+    )
+    if "start_date" in roles:
+        answered |= pl.col(column).str.contains(r"^\d")  # An attack needs nothing but its start.
+    units = pl.all_horizontal(cell.str.contains(r"^[(\[].*[)\]]$").fill_null(True) for cell in cells)
+    harmless = pl.coalesce(cells).str.contains(_SUMMARY) | units | ~answered
+    harmless = rows.select(harmless.fill_null(True)).to_series()
+    ledger.add(rows[LINE].filter(harmless), "the row is no diary entry", fault=False)
+
+    faulty = rows.filter(~harmless)
+    expected = (_DAY_NUMBER if column == roles.get("day") else MOMENT).expected
+    if table.reading.date_order and column != roles.get("day"):
+        expected = f"a date in the order {table.reading.date_order}"
+    wrong = faulty[column].drop_nulls().unique()
+    reasons = pl.Series([f"{column} {quoted(cell)} is not {expected}" for cell in wrong], dtype=pl.String)
+    ledger.add(faulty[LINE], faulty[column].replace_strict(wrong, reasons, default=f"{column} is empty"))
+    return table.holding(table.frame.filter(~undated)), when.filter(~undated)
+
+
+def _attack_ends(
+    table: Table, roles: dict[str, str], when: pl.DataFrame, ledger: Ledger
+) -> dict[str, pl.Series]:
+    """`start_time`, `end_day` and `end_time` of a list of attacks, from their ends or else their durations."""
+    nothing = pl.lit(None, pl.Int32)
+    start_time = pl.col("minute") if "minute" in when.columns else nothing
+    ends = when.with_columns(table.frame[LINE], start_time=start_time, end_day=nothing, end_time=nothing)
+    ongoing = (*MISSING, "ongoing")
+    if "end_date" in roles:
+        moments = ledger.read(table, roles["end_date"], replace(MOMENT, missing=ongoing)).struct.unnest()
+        time = ledger.read(table, roles["end_time"], TIME) if "end_time" in roles else moments["minute"]
+        ends = ends.with_columns(end_day=moments["date"].cast(pl.Int32), end_time=time)
+    elif "lasted" in roles:
+        if table.attempt(roles["lasted"], NUMBER).distinct.count():
+            raise InputError(
+                f"{table.path.name}: {roles['lasted']} needs a unit in each cell, like 4h or 2d."
+            )
+        lasted = ledger.read(table, roles["lasted"], replace(hours(24 * _LONGEST_ATTACK), missing=ongoing))
+        shift = table.parse(SHIFT, NUMBER).fill_null(0) if SHIFT in table.columns else 0
+        minutes = (lasted * 60 + shift).round().cast(pl.Int32).clip(0)
+        end = pl.col("start_time").fill_null(0) + minutes
+        # An attack that ends on the stroke of midnight does not cover the new day.
+        end = end - ((end % 1440 == 0) & (minutes > 0)).cast(pl.Int32)
+        timed = pl.col("start_time").is_not_null()
+        ends = ends.with_columns(
+            end_day=pl.col("day") + end // 1440, end_time=pl.when(timed).then(end % 1440)
+        )
+    length = pl.col("end_day") - pl.col("day")
+    backwards = (length < 0) | ((length == 0) & (pl.col("end_time") < pl.col("start_time")))
+    ledger.add(ends.filter(backwards)[LINE], "the attack ends before it starts")
+    ledger.add(ends.filter(length > _LONGEST_ATTACK)[LINE], "the attack lasts over a year. Check its dates")
+
+    used = [column for role, column in roles.items() if role == "pain" or role not in ANSWERS]
+    if unread := [column for column in table.columns if column not in (*used, SHIFT)]:
+        table.reading.remark(f"Left out of this list of attacks: {', '.join(map(quoted, unread[:30]))}.")
+    return ends.select("start_time", "end_day", "end_time").to_dict()
