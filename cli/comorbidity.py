@@ -79,7 +79,7 @@ def comorbidity() -> None:
 def run(folder: Path | None, study: Path | None, maps: tuple[str, ...], **options: Any) -> None:
     """Run the screen on CSV or Parquet files, and write a report.
 
-    FOLDER holds people, diagnoses and prescriptions, or OMOP's person, condition_occurrence and drug_exposure.
+    FOLDER holds files called people, diagnoses and prescriptions, or OMOP tables.
     """
     from ..intake.claims import Claims, Design, build_cohort, load_study
     from ..intake.reading import Reading

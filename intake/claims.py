@@ -132,6 +132,8 @@ def _with_diagnoses(
         .group_by("person")
         .agg(pl.col("coded", "within").any(), pl.col("first", "index_date").min())
     )
+    if found.is_empty():
+        raise InputError("No one has a code of the study's condition, so there are no cases.")
     if strangers := len(found.join(rows, "person", how="anti")):
         if strangers == len(found):
             raise InputError(
@@ -208,7 +210,7 @@ def _draw(
     if not matched:
         why = "; ".join(f"{why}: {count:,}" for why, count in steps.items())
         advice = "Try a wider --age-band." if len(cases) else "Check the period, and the study's codes."
-        raise InputError(f"The cohort is empty. {why or 'No one has a code of the condition'}. {advice}")
+        raise InputError(f"The cohort is empty. {why}. {advice}")
     steps |= {NOT_DRAWN: len(pool) - len(pairs), CONTROLS: len(pairs), CASES: matched}
 
     pairs = pairs.cast(pl.UInt32)

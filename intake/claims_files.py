@@ -11,12 +11,12 @@ import polars as pl
 from ..schema.errors import InputError
 from .table import DATE, LINE, Layout, Reading, Table, quoted, scan_table
 
-_PERSON = "person person_id patient patient_id patid member_id subject subject_id seqn desynpuf_id bene_id id"
+_PERSON = "person person_id patient patient_id patid member_id subject subject_id seqn desynpuf_id bene_id"
 _DATE = "date service_date claim_date visit_date func_date"
 # Kind of file -> our name for a column -> the names that it goes by.
 COLUMNS = {
     "people": {
-        "person": _PERSON,
+        "person": f"{_PERSON} id",  # in a file of claims, that may number the rows
         "sex": "sex gender gender_concept_id riagendr id_sex bene_sex_ident_cd",
         "birth_year": "birth_year year_of_birth yob",
         "birth_date": "birth_date date_of_birth dob birthday birth_datetime bene_birth_dt",
@@ -53,6 +53,7 @@ COLUMNS = {
     "concept": {"concept_id": "concept_id", "concept_name": "concept_name"},
 }
 _OMOP = {"person": "people", "condition_occurrence": "diagnoses", "drug_exposure": "prescriptions"}
+_TIME = r"(?:T|,?\s+(?:at\s+)?)[0-9]{1,2}:[0-9]{2}.*$"
 _SUFFIXES = re.compile(r"\.(?:parquet|xlsx|(?:csv|tsv|txt)(?:\.gz)?)$")
 
 
@@ -117,9 +118,13 @@ class ClaimsTable:
 
     def dates(self) -> pl.Expr | None:
         """The claims' dates, or None if the file has no column that could hold them."""
+        head = self.table.collect(self.table.rows.head(50).drop(LINE))
         if column := self.find("date"):
+            if head[column].str.contains(_TIME).any():
+                # Distinct cells are held in memory, and with their times there would be one for each row.
+                self.table.rows = self.table.rows.with_columns(pl.col(column).str.replace(_TIME, ""))
             return self.table.expression(column, DATE).cast(pl.Date).alias("date")
-        for cells in self.table.collect(self.table.rows.head(50).drop(LINE)):
+        for cells in head:
             spelled = cells.str.contains(r"^\s*[0-9]{1,4}[-/. ]\w{1,9}[-/. ][0-9]{2,4}\b").any()
             if spelled or re.search(r"(?i)(?:\b|_)(?:date|dt)(?:\b|_)|date$", cells.name):
                 raise InputError(
@@ -173,7 +178,7 @@ def _open_parquet(kind: str, path: Path, reading: Reading) -> ClaimsTable:
     if not parts:
         raise InputError(f"{path.name} is a folder without Parquet files.")
     try:
-        rows = pl.scan_parquet(parts, glob=False)
+        rows = pl.scan_parquet(parts, glob=False, hive_partitioning=path.is_dir())
         types = {name: kind for name, kind in rows.collect_schema().items() if not kind.is_nested()}
     except pl.exceptions.PolarsError as error:
         raise InputError(

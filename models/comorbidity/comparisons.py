@@ -54,7 +54,7 @@ class Groups:
         self.sizes = {name: int(members.sum()) for name, members in self.members.items()}
         self.comparisons = [c for c in self.comparisons if self.sizes[c.group] and self.sizes[c.reference]]
 
-        # In what they were matched on, controls are a fixed multiple of their cases: one gives the other away.
+        # In what they were matched on, controls are a fixed multiple of their cases.
         pairs = [(CONTROLS, CASES), (THEIR_CONTROLS, INTEREST), (OTHER_CONTROLS, REST)]
         self._ties: list[Sum] = [(controls, [cases]) for controls, cases in pairs if cases in self.members]
         small = {name for name, size in self.sizes.items() if is_small(size, min_cell)}

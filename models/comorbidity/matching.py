@@ -16,7 +16,7 @@ def match_controls(cases: pl.DataFrame, pool: pl.DataFrame, controls: int, seed:
     case's start to its end; a person observed in several spans has a row for each.
     """
     random = np.random.default_rng(seed)
-    pools = pool.sort("id", "start").partition_by("stratum", as_dict=True)
+    pools = pool.sort("id", "start", "end").partition_by("stratum", as_dict=True)
     pairs = [np.empty((0, 2), np.intp)]
     for stratum, group in sorted(cases.sort("id").partition_by("stratum", as_dict=True).items()):
         if stratum in pools:

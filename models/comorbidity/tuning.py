@@ -32,20 +32,22 @@ def tune(
     """The best classifier, fitted to all rows, and every candidate's held-out `loss`, best first.
 
     `balanced` weighs the classes equally, in the priors and in the loss, as a density ratio does.
-    With `enough`, no further fold starts once that many distinct rows have been held out.
+    With `enough`, only about that many distinct rows are held out, in fewer or smaller folds.
     """
     rows, labels = check_X_y(X, y)
     rows = np.asarray(rows, float)
     _, labels, sizes = np.unique(labels, return_inverse=True, return_counts=True)
     if sizes.min() < 2 or folds < 2:
         raise InputError("Cross-validation needs at least two folds, and two rows of each class.")
+    parts = folds = min(folds, len(rows))
+    if enough:
+        distinct = len(collapse(rows)[0])
+        parts = max(folds, distinct // enough)
+        folds = min(folds, max(1, round(parts * enough / distinct)))
     # Dealing each class's shuffled rows in turn stratifies the folds, even for a class smaller than `folds`.
     fold_of = np.empty(len(rows), int)
     order = np.lexsort((np.random.default_rng(seed).random(len(rows)), labels))
-    fold_of[order] = np.arange(len(rows)) % folds
-    folds = min(folds, len(rows))
-    if enough:
-        folds = min(folds, -(-folds * enough // len(collapse(rows)[0])))
+    fold_of[order] = np.arange(len(rows)) % parts
     weights = 1 / sizes[labels] if balanced else np.ones(len(rows))
     log_prior = 0 if balanced else np.log(sizes)
 
