@@ -1,4 +1,6 @@
 import os
+import shutil
+from contextlib import closing
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
@@ -6,8 +8,11 @@ import pytest
 from click.testing import CliRunner
 from hypothesis import settings
 from needs import SHARED, require
+from phones import Live, Local
 
 from interictal.cli.main import main
+from interictal.server.launch import running
+from interictal.server.service import Service
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -30,3 +35,36 @@ def cli():
         return result
 
     return run
+
+
+@pytest.fixture(scope="session")
+def blank_data(tmp_path_factory):
+    """A data directory to copy. It holds the default model's bundle, which takes seconds to build."""
+    directory = tmp_path_factory.mktemp("blank")
+    with Service(directory, create=True) as service:
+        service.live_model()
+    return directory
+
+
+@pytest.fixture
+def data(blank_data, tmp_path):
+    """A data directory without people."""
+    return shutil.copytree(blank_data, tmp_path / "data")
+
+
+@pytest.fixture
+def server(data):
+    with closing(Local(data)) as local:
+        yield local
+
+
+@pytest.fixture
+def phone(server):
+    return server.phone()
+
+
+@pytest.fixture
+def live(data):
+    environment = {"INTERICTAL_RATE_LIMIT": "1000000", "INTERICTAL_PUSH_ALLOW_HOSTS": "127.0.0.1"}
+    with running(data, environment=environment) as process, closing(Live(data, process)) as started:
+        yield started

@@ -1,0 +1,240 @@
+"""A person's state is a pure function of their diary, and agrees with the mathematics on files."""
+
+import base64
+import shutil
+from contextlib import closing
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from phones import NOON, TODAY, Local, as_json, day, entry
+
+from interictal.models.replay import replay
+from interictal.models.simulate import entries_of, simulate
+from interictal.schema.days import day_number
+
+NOW = int(NOON * 1000)
+
+
+@pytest.fixture(scope="module")
+def shared_server(blank_data, tmp_path_factory):
+    with closing(Local(shutil.copytree(blank_data, tmp_path_factory.mktemp("state") / "data"))) as local:
+        yield local
+
+
+def numbers(value):
+    """The keys and leaves of a JSON value."""
+    if isinstance(value, dict):
+        return [leaf for key in sorted(value) for leaf in [key, *numbers(value[key])]]
+    return [leaf for item in value for leaf in numbers(item)] if isinstance(value, list) else [value]
+
+
+def whole_state(phone):
+    state, synced = phone.state(), phone.get("/v1/sync")["state"]
+    for checkpoint in synced["checkpoints"]:
+        halves = np.frombuffer(base64.b64decode(checkpoint["state"]), "<f4").reshape(2, -1)
+        checkpoint["state"] = halves.astype(float).sum(axis=0).tolist()
+    leaves = numbers([state, synced])
+    return [leaf for leaf in leaves if not isinstance(leaf, float)], [
+        leaf for leaf in leaves if isinstance(leaf, float)
+    ]
+
+
+dates = st.integers(-50, 1).map(day)
+common = {"deleted": st.sampled_from([None, None, None, True]), "recorded_at": st.integers(NOW - 3, NOW)}
+slots = st.sampled_from(["am", "pm", "day"])
+answers = {
+    "headache": st.booleans(),
+    "migraine": st.booleans(),
+    "stress": st.integers(0, 40),
+    "sleep": st.floats(3, 11),
+    "exercise": st.booleans(),
+    "menstruation": st.booleans(),
+}
+FACTORS = {"wine": "binary", "coffee": "hurdle", "mood": "ordinal"}
+records = st.one_of(
+    *[
+        st.tuples(
+            st.just("entries"),
+            st.fixed_dictionaries(
+                {"id": st.sampled_from("abcdefgh"), "date": dates, "slot": slots, **common}, optional=answers
+            ),
+        )
+    ]
+    * 4,
+    st.builds(
+        lambda id_, start, days: (
+            "episodes",
+            {"id": id_, "start_date": day(start), "end_date": day(start + days)},
+        ),
+        st.sampled_from("ab"),
+        st.integers(-50, -5),
+        st.integers(0, 5),
+    ),
+    st.sampled_from(
+        [("factors", {"id": name, "name": name, "kind": kind}) for name, kind in FACTORS.items()]
+    ),
+    st.tuples(
+        st.just("factor_values"),
+        st.fixed_dictionaries(
+            {
+                "id": st.sampled_from("abc"),
+                "factor_id": st.sampled_from(list(FACTORS)),
+                "date": dates,
+                "value": st.integers(0, 2),
+                **common,
+            }
+        ),
+    ),
+    st.builds(
+        lambda sleep, attacks, clear: (
+            "profile",
+            {"id": "profile", "usual_sleep": sleep, "usual_attack_days": attacks, "clear_days": clear},
+        ),
+        st.sampled_from([None, 6]),
+        st.sampled_from([None, 12]),
+        st.sampled_from([None, f"{day(-30)}/{day(-10)}"]),
+    ),
+)
+pushes = st.tuples(
+    st.lists(st.tuples(records, st.sampled_from(["put", "put", "put", "delete"])), min_size=1, max_size=4),
+    st.booleans(),
+)
+
+
+@settings(max_examples=120)
+@given(st.lists(pushes, min_size=1, max_size=12))
+def test_any_order_of_pushes_retries_edits_and_deletions_ends_as_the_final_diary_sent_once(
+    shared_server, script
+):
+    phone, final = shared_server.phone(), {}
+    for edits, retried in script:
+        changes = {}
+        for (table, id_), (record, action) in {(t, r["id"]): (r, action) for (t, r), action in edits}.items():
+            lists = changes.setdefault(table, {"created": [], "updated": [], "deleted": []})
+            if action == "delete" and table != "profile":
+                lists["deleted"].append(id_)
+                final.pop((table, id_), None)
+            else:
+                lists["updated" if (table, id_) in final else "created"].append(record)
+                final[table, id_] = record
+        phone.pull()
+        for _ in range(1 + retried):
+            phone.send(changes).raise_for_status()
+
+    once, changes = shared_server.phone(), {}
+    for (table, _), record in final.items():
+        changes.setdefault(table, {"created": []})["created"].append(record)
+    once.pull()
+    once.send(changes).raise_for_status()
+    (words, figures), (expected_words, expected_figures) = whole_state(phone), whole_state(once)
+    assert words == expected_words
+    np.testing.assert_allclose(figures, expected_figures, rtol=1e-6, atol=2e-6)
+
+
+def test_entry_by_entry_the_server_gives_the_forecasts_of_the_file(server, phone):
+    diary = simulate(1, 70, seed=3, start=day_number(TODAY))[0].diary
+    expected, horizons = replay(diary), set()
+    for record in entries_of(diary):
+        row = day_number(record.date) - diary.start
+        server.time = NOON + 86_400 * row
+        forecast = phone.push(*as_json([record]))["forecast"]
+        issued = [forecast[name] for name in ("risk", "low", "high", "usual_rate")]
+        horizons.add(forecast["horizon"])
+        if forecast["horizon"] == "morning":
+            assert issued == pytest.approx(expected.morning[row], abs=1e-5)
+        elif record.slot == "pm":
+            assert issued == pytest.approx(expected.evening[row + 1], abs=1e-5)
+    assert horizons == {"morning", "evening"}
+
+
+def test_the_posteriors_are_the_conjugate_updates(phone):
+    before = phone.state()["posteriors"]
+    phone.push(entry("a", 0, headache=True, exercise=True, sleep=5, stress=20))
+    state = phone.state()
+    exercise, sleep, stress = (state["posteriors"][name] for name in ("exercise", "sleep", "stress"))
+    assert (state["as_of"], state["attack"]["state"]) == (day(0), "attack")
+    assert exercise["yes"]["alpha"] == pytest.approx(before["exercise"]["yes"]["alpha"] + 1)
+    assert exercise["yes"]["beta"] == pytest.approx(before["exercise"]["yes"]["beta"])
+    assert sleep["normal"]["mean"] == pytest.approx((2 * 7.3 + 5) / 3)
+    assert stress["gamma"]["sum_log"] == pytest.approx(before["stress"]["gamma"]["sum_log"] + np.log(20))
+
+
+def test_two_records_of_a_slot_combine_field_by_field(server):
+    both, merged = server.phone(), server.phone()
+    both.push(
+        entry("z", 0, "pm", headache=True, stress=5, recorded_at=1),
+        entry("a", 0, "pm", headache=False, recorded_at=2),
+    )
+    merged.push(entry("m", 0, "pm", headache=False, stress=5))
+    assert both.state() == merged.state()
+
+
+# Faults that other diary apps have had.
+
+
+def test_flying_west_does_not_redate_history(server):
+    phone = server.phone(timezone="Pacific/Auckland")
+    phone.push(entry("a", 0, headache=True), entry("b", 1, "am", sleep=6))
+    rows, state = phone.rows(), phone.state()
+    phone.set_profile(timezone="Pacific/Honolulu")
+    assert (phone.rows(), phone.state()) == (rows, state)
+
+
+def test_the_end_of_daylight_saving_starts_no_new_day(server):
+    phone = server.phone(timezone="America/New_York")
+    midnight = 1793505600  # 1 November 2026, a day of 25 hours.
+    dates = set()
+    for hours in (0, 1.5, 2.5, 24.9):
+        server.time = midnight + hours * 3600
+        dates.add(phone.state()["forecast"]["date"])
+    assert dates == {"2026-11-01"}
+
+
+def test_an_evening_entry_made_after_midnight_stays_on_its_date(server, phone):
+    server.time = NOON + 12.5 * 3600
+    forecast = phone.push(entry("a", 0, "pm", headache=True, recorded_at=int(server.time * 1000)))["forecast"]
+    assert (phone.state()["as_of"], forecast["date"], forecast["basis"]) == (day(0), day(1), "diary")
+
+
+def test_untracked_days_are_not_zeros(server):
+    sparse, mornings = server.phone(), server.phone()
+    sparse.push(*(entry(f"e{i}", -3 * i, headache=True, stress=10) for i in range(30)))
+    assert sparse.state()["usual_rate"] > 0.85
+    assert sparse.state()["posteriors"]["stress"]["expected"] == pytest.approx(10, abs=0.1)
+    # Only an attack makes a morning's day known, so such days must not teach a rate.
+    mornings.push(*(entry(f"e{i}", -i, "am", headache=i % 4 == 0) for i in range(90)))
+    assert mornings.state()["usual_rate"] == server.phone().state()["usual_rate"]
+
+
+@pytest.mark.parametrize(
+    "how", [{"deleted": ["b"]}, {"updated": [entry("b", 0, headache=True, deleted=True)]}]
+)
+def test_a_deleted_entry_is_not_counted(phone, how):
+    phone.push(entry("a", -1, headache=False))
+    before = phone.state()
+    phone.push(entry("b", 0, headache=True, stress=30))
+    phone.pull()
+    phone.send({"entries": how}).raise_for_status()
+    assert phone.state() == before
+
+
+def test_one_refused_change_blocks_no_later_upload(phone):
+    phone.push(entry("bad", 400, pain="severe"))
+    phone.push(entry("bad", 400, pain="severe"), entry("good", 0, pain=3))
+    assert list(phone.rows()) == ["good"]
+
+
+def test_a_wrong_clock_or_a_mistyped_year_does_not_corrupt_the_state(server):
+    phone, careful = server.phone(), server.phone()
+    usual = [entry(f"e{i}", -i, headache=i % 6 == 0, sleep=7) for i in range(1, 40)]
+    phone.push(
+        *usual, entry("ahead", 0, headache=True, recorded_at=NOW + 10**12), entry("year", 3650, headache=True)
+    )
+    phone.push({"id": "x", "start_date": day(-3650), "end_date": day(-2)}, table="episodes")
+    server.time += 60
+    phone.push(entry("fixed", 0, headache=False, recorded_at=NOW + 60_000))
+    careful.push(*usual, entry("fixed", 0, headache=False))
+    assert phone.state()["as_of"] == day(0)
+    assert phone.state()["next_day_risk"] == pytest.approx(careful.state()["next_day_risk"], abs=0.002)
