@@ -1,0 +1,146 @@
+"""False alarms, power and the bias of skipped entries, on simulated diaries.
+
+python benchmarks/triggers.py [false-alarms] [power] [skipping] [looks] [--people N]
+"""
+
+import argparse
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from interictal.models.attacks_rates import wilson
+from interictal.models.attacks_summary import summarise
+from interictal.models.triggers import find_triggers
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests/support"))
+from chains import autocorrelated, cohort, simulate, weekly, with_locked_days
+
+YEAR = 365
+UPPER_QUARTILE = 0.6745
+
+
+def share(flags):
+    rate = wilson(int(np.sum(flags)), len(flags))
+    return f"{rate.estimate:6.1%} ({rate.low:.1%} to {rate.high:.1%})"
+
+
+def told(diary):
+    return any(trigger.answer != "not enough evidence" for trigger in find_triggers(diary))
+
+
+def varied(rng, shape, onset=0.0):
+    """Attacks of people whose mu and delta differ about as much as the paper's estimates do."""
+    mu, delta = 0.45 * rng.standard_normal(shape[1]), 0.6 * rng.standard_normal(shape[1])
+    return with_locked_days(rng, simulate(rng, shape, onset + mu, delta))
+
+
+def planted(factors, odds_ratio=4):
+    """Log odds that follow the first factor by a day."""
+    return np.log(odds_ratio) * np.roll(factors[:, :, 0], 1, axis=0)
+
+
+def found(diaries, outcome="onset"):
+    """The planted factor's answers."""
+    return [next(t for t in find_triggers(diary) if t.outcome == outcome) for diary in diaries]
+
+
+def false_alarms(rng, people):
+    print("People told of any trigger, with 20 inert factors over a year")
+    shape, wide = (YEAR, people), (YEAR, people, 20)
+    plain, slow, by_weekday = (
+        rng.random(wide) < 0.25,
+        autocorrelated(rng, wide, 0.95) > UPPER_QUARTILE,
+        weekly(rng, wide),
+    )
+    steady = varied(rng, shape)
+    weekend = np.log(3) * (np.arange(YEAR) % 7 > 4)[:, None]
+    seasons = 0.8 * autocorrelated(rng, shape, 0.98)
+    mixed = np.concatenate([slow[:, :, :10], by_weekday[:, :, :10]], axis=2)
+    for label, attack, factors in [
+        ("independent factors", steady, plain),
+        ("autocorrelated factors", steady, slow),
+        ("weekly factors", steady, by_weekday),
+        ("factors that attacks cause", steady, rng.random(wide) < 0.2 + 0.5 * steady[..., None]),
+        ("autocorrelated factors, drifting onset rate", varied(rng, shape, seasons), slow),
+        ("weekly factors, weekend attacks", varied(rng, shape, weekend), by_weekday),
+        ("both kinds of factor, both patterns", varied(rng, shape, weekend + seasons), mixed),
+    ]:
+        print(f"  {label:48}{share([told(diary) for diary in cohort(attack, factors)])}", flush=True)
+
+
+def power(rng, people):
+    print("A planted factor found: odds ratio 4 for onset, a quarter of days, five factors, a year")
+    for label, options in [
+        ("as stated", {}),
+        ("people who differ", {"make": varied}),
+        ("10% of days skipped", {"skip": 0.1}),
+        ("20 factors", {"count": 20}),
+        ("90 days", {"days": 90}),
+        ("180 days", {"days": 180}),
+        ("two years", {"days": 2 * YEAR}),
+        ("two years, 10% of days skipped", {"days": 2 * YEAR, "skip": 0.1}),
+        ("odds ratio 2", {"odds_ratio": 2}),
+        ("continuation instead of onset", {"outcome": "continuation"}),
+    ]:
+        print(f"  {label:34}{_power(rng, people, **options)}", flush=True)
+
+
+def _power(rng, people, days=YEAR, count=5, skip=0.0, odds_ratio=4, make=simulate, outcome="onset"):
+    shape = (days, people)
+    factors = rng.random((*shape, count)) < 0.25
+    attack = make(rng, shape, **{outcome: planted(factors, odds_ratio)})
+    answers = found(cohort(attack, factors, rng.random(shape) < skip), outcome)
+    effects = [trigger.comparisons[0] for trigger in answers]
+    return (
+        f"{share([trigger.answer == 'raises' for trigger in answers])}"
+        f"  median odds ratio {np.nanmedian([effect.odds_ratio for effect in effects]):.2f}"
+        f"  interval covers {np.mean([not (e.low > odds_ratio or e.high < odds_ratio) for e in effects]):.1%}"
+    )
+
+
+def skipping(rng, people):
+    print("Skipped entries: the chance of skipping a clear day, and an attack day")
+    shape = (YEAR, people)
+    inert, five = rng.random((*shape, 20)) < 0.25, rng.random((*shape, 5)) < 0.25
+    steady = with_locked_days(rng, simulate(rng, shape))
+    triggered = with_locked_days(rng, simulate(rng, shape, planted(five)))
+    for clear, ill in [(0, 0), (0.1, 0.1), (0.1, 0.3), (0.1, 0.5)]:
+        skipped = rng.random(shape) < np.where(steady == 1, ill, clear)
+        diaries = list(cohort(steady, inert, skipped))
+        summary = summarise(diaries, resamples=0)
+        answers = found(cohort(triggered, five, rng.random(shape) < np.where(triggered == 1, ill, clear)))
+        print(
+            f"  {clear:.0%}, {ill:.0%}: mu {summary.transitions.mu.estimate:.3f}"
+            f"  delta {summary.transitions.delta_omni.estimate:.3f}"
+            f"  attacks a year {summary.counts.attacks / people:.1f}"
+            f"  false alarms {share([told(diary) for diary in diaries])}"
+            f"  found {share([trigger.answer == 'raises' for trigger in answers])}"
+            f"  median odds ratio {np.nanmedian([t.comparisons[0].odds_ratio for t in answers]):.2f}",
+            flush=True,
+        )
+    # The one kind of skipping that can make a trigger: it depends on the exposure and the attack together.
+    after = np.roll(five[:, :, 0], 1, axis=0)
+    skipped = rng.random(shape) < np.where((steady == 1) & ~after, 0.5, 0.1)
+    answers = found(cohort(steady, five, skipped))
+    print(
+        "  half of attack days skipped, unless a suspected (inert) factor came before:"
+        f" blamed {share([trigger.answer == 'raises' for trigger in answers])}"
+        f"  median odds ratio {np.nanmedian([t.comparisons[0].odds_ratio for t in answers]):.2f}"
+    )
+
+
+def looks(rng, people):
+    attack, factors = varied(rng, (360, people)), rng.random((360, people, 20)) < 0.25
+    months = [[told(diary) for diary in cohort(attack[:end], factors[:end])] for end in range(30, 361, 30)]
+    print(f"Told of an inert factor at any of twelve monthly looks: {share(np.any(months, axis=0))}")
+
+
+if __name__ == "__main__":
+    studies = {"false-alarms": false_alarms, "power": power, "skipping": skipping, "looks": looks}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("studies", nargs="*", default=list(studies))
+    parser.add_argument("--people", type=int, default=2000)
+    arguments = parser.parse_args()
+    for name in arguments.studies:
+        studies[name](np.random.default_rng(0), arguments.people)
