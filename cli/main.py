@@ -13,6 +13,7 @@ COMMANDS = {
     "serve": "serve:serve",
     "user": "users:user",
     "admin": "users:admin",
+    "study": "users:study",
     "push": "push:push",
     "train": "train:train",
     "models": "train:models",

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from ..schema.records import Slot
 from ..schema.variables import BUILT_IN, Variable
 
 Floats = NDArray[np.float64]
@@ -13,7 +14,7 @@ Bools = NDArray[np.bool_]
 Integers = NDArray[np.int64]
 
 # A slot's number is its place here.
-SLOTS = ("am", "day", "pm")
+SLOTS: tuple[Slot, ...] = ("am", "day", "pm")
 AM, DAY, PM = range(3)
 
 # The columns of a row of answers: these four, then one for each of the diary's variables.
@@ -102,7 +103,7 @@ def merge(
         cube[rows[entry], slots[entry], column] = answers[entry, column]
 
     morning, whole_day, evening = cube[:, AM], cube[:, DAY], cube[:, PM]
-    # Any yes makes a yes and the worst pain counts. A quantity is the latest slot's, but sleep the earliest's.
+    # Any yes makes a yes and the worst pain counts. A quantity is the last slot's; sleep, the first's.
     merged = np.fmax(np.fmax(morning, whole_day), evening)
     merged[:, SLEEP] = _first_known(morning[:, SLEEP], whole_day[:, SLEEP], evening[:, SLEEP])
     latest = [

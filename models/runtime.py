@@ -5,7 +5,7 @@ import os
 # Official builds report to Microsoft unless this is set before the first import.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
-from onnxruntime import InferenceSession, SessionOptions
+from onnxruntime import InferenceSession, SessionOptions  # pyright: ignore[reportAttributeAccessIssue]
 
 # The newest that ONNX Runtime 1.18 loads.
 OPSET = 21

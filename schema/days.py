@@ -1,7 +1,8 @@
 """Day numbers: a date as its count of days since 1970-01-01, which is also NumPy's and Polars' count."""
 
 from datetime import date, datetime
-from zoneinfo import ZoneInfo
+from functools import cache
+from zoneinfo import ZoneInfo, available_timezones
 
 _EPOCH = date(1970, 1, 1).toordinal()
 
@@ -17,3 +18,10 @@ def day_date(number: int) -> date:
 def local_day(instant: float, timezone: str) -> int:
     """The day number of the date that a wall clock in `timezone` shows at a Unix time."""
     return datetime.fromtimestamp(instant, ZoneInfo(timezone)).toordinal() - _EPOCH
+
+
+_timezones = cache(available_timezones)
+
+
+def is_timezone(name: str) -> bool:
+    return name in _timezones()

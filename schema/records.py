@@ -171,7 +171,7 @@ SERVER_TABLES: dict[str, type[Record]] = {"forecasts": Forecast, "notices": Noti
 
 
 def clear_ranges(text: str | None) -> list[tuple[datetime.date, datetime.date]]:
-    """The first and last date of each range in `Profile.clear_days`. Raises ValueError if one is malformed."""
+    """The first and last date of each range in `Profile.clear_days`. A bad one raises ValueError."""
     ranges = []
     for part in text.split(",") if text else ():
         first, last = (datetime.date.fromisoformat(end.strip()) for end in part.split("/"))

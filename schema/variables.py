@@ -35,6 +35,15 @@ class Variable(Struct, frozen=True):
             case "rounded":
                 return -MAX_VALUE, MAX_VALUE
 
+    @property
+    def unit(self) -> float:
+        """The size of one level."""
+        return self.resolution if self.kind in ("rounded", "hurdle") else 1.0
+
+    def admits(self, value: float) -> bool:
+        low, high = self.bounds
+        return low <= value <= high and (self.kind in ("rounded", "hurdle") or value == int(value))
+
 
 STRESS = Variable("stress", "hurdle")
 SLEEP = Variable("sleep", "rounded")

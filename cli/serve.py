@@ -1,0 +1,26 @@
+from pathlib import Path
+
+import click
+
+from .options import data_option
+
+
+@click.command()
+@data_option
+@click.option("--host", default="127.0.0.1", envvar="INTERICTAL_HOST", help="The address to listen on.")
+@click.option(
+    "--port", default=8000, type=click.IntRange(1, 65535), envvar="INTERICTAL_PORT", help="Its port."
+)
+@click.option("--public-url", help="Where phones reach the server, for pairing links.")
+@click.option("--rate-limit", type=click.IntRange(1), help="Requests a minute per device.")
+@click.option("--workers", default=2, type=click.IntRange(1), envvar="INTERICTAL_WORKERS", help="Processes.")
+@click.option("--threads", default=4, type=click.IntRange(1), envvar="INTERICTAL_THREADS", help="In each.")
+def serve(data: Path, host: str, port: int, workers: int, threads: int, **flags: str | int | None) -> None:
+    """Run the server. It creates the data directory."""
+    import os
+
+    from ..server import serving
+    from ..server.settings import from_environment
+
+    os.environ.setdefault("INTERICTAL_PUBLIC_URL", f"http://127.0.0.1:{port}")
+    serving.serve(data, from_environment(**flags), host, port, workers, threads)

@@ -1,0 +1,194 @@
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from ..schema.errors import InputError
+from .options import data_option
+from .output import Format, format_options, print_json, print_table, remark
+
+if TYPE_CHECKING:
+    from ..server.accounts import Pairing
+    from ..server.service import Service
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Write JSON.")
+url_option = click.option("--public-url", help="Where phones reach the server, for the pairing link.")
+
+
+def _open(data: Path, public_url: str | None = None, create: bool = False) -> "Service":
+    from ..server.service import Service
+    from ..server.settings import from_environment
+
+    return Service(data, from_environment(public_url=public_url), create=create)
+
+
+def _show(pairing: "Pairing", as_json: bool, **more: str) -> None:
+    if as_json:
+        print_json(more | {"link": pairing.link, "code": pairing.code, "expires_at": pairing.expires_at})
+        return
+    import sys
+
+    import segno
+
+    if sys.stdout.isatty():
+        segno.make(pairing.link).terminal(compact=True)
+    click.echo(f"Pairing link, good once within a week: {pairing.link}")
+    if "token" in more:
+        click.echo(f"Token for a first device, shown only now: {more['token']}")
+
+
+@click.group()
+def user() -> None:
+    """Add, pair, list and erase people."""
+
+
+@user.command()
+@click.argument("name")
+@data_option
+@click.option(
+    "--timezone", default="UTC", help="Such as Europe/Oslo. It decides what today is, and when to push."
+)
+@click.option("--train-consent", is_flag=True, help="Record that they agreed to training.")
+@click.option("--simulated", is_flag=True, help="Mark them as not a real person.")
+@url_option
+@json_option
+def add(
+    name: str,
+    data: Path,
+    timezone: str,
+    train_consent: bool,
+    simulated: bool,
+    public_url: str | None,
+    as_json: bool,
+) -> None:
+    """Create a person, with a token for a first device and a pairing link."""
+    from ..server import accounts
+    from ..server.store import people, tokens
+
+    profile = accounts.new_profile(timezone, train_consent)
+    with _open(data, public_url, create=True) as service:
+        person = service.db.write(people.add, name, profile, service.now(), simulated)
+        token = service.db.write(tokens.add_device, person, "First device", service.now())
+        _show(accounts.new_pairing(service, person), as_json, name=name, token=token)
+
+
+@user.command()
+@click.argument("name")
+@data_option
+@url_option
+@json_option
+def pair(name: str, data: Path, public_url: str | None, as_json: bool) -> None:
+    """Make a one-time pairing link for another device."""
+    from ..server import accounts
+    from ..server.store import people
+
+    with _open(data, public_url) as service:
+        _show(accounts.new_pairing(service, service.db.read(people.named, name).id), as_json, name=name)
+
+
+@user.command("list")
+@data_option
+@format_options
+def list_(data: Path, form: Format) -> None:
+    """List people, with the ids of their devices."""
+    import polars as pl
+
+    from ..server.store import people, tokens
+
+    with _open(data) as service, service.db.snapshot() as connection:
+        rows = []
+        for person in people.everyone(connection):
+            profile = people.profile(connection, person.id)
+            devices = ", ".join(
+                f"{device.id} ({device.name})" for device in tokens.devices(connection, person.id)
+            )
+            rows.append(
+                (person.name, profile.timezone, profile.train_consent, bool(person.simulated), devices)
+            )
+    print_table(
+        pl.DataFrame(rows, ["name", "timezone", "train_consent", "simulated", "devices"], orient="row"), form
+    )
+
+
+@user.command()
+@click.argument("name")
+@data_option
+@click.option(
+    "--device", type=click.IntRange(0, 2**53), help="Its id in `user list`. Without it, every device."
+)
+def revoke(name: str, data: Path, device: int | None) -> None:
+    """Revoke a person's device tokens and unused pairing links."""
+    from ..server import accounts
+    from ..server.store import people, tokens
+
+    with _open(data) as service:
+        person = service.db.read(people.named, name).id
+        ids = [found.id for found in service.db.read(tokens.devices, person)] if device is None else [device]
+        for id_ in ids:
+            token_hash = service.db.read(tokens.device_hash, person, id_)
+            if token_hash is None:
+                raise InputError(f"{name!r} has no device {id_}.")
+            accounts.revoke(service, token_hash)
+        service.db.write(tokens.drop_pairings, person)
+    remark(f"Revoked {len(ids)} of {name}'s devices.")
+
+
+@user.command()
+@click.argument("name")
+@data_option
+@click.confirmation_option(prompt="Erase this person's diary, history and forecasts for good?")
+def erase(name: str, data: Path) -> None:
+    """Erase a person from the data directory. It cannot be undone."""
+    from ..server import accounts
+    from ..server.store import people
+
+    with _open(data) as service:
+        accounts.erase(service, service.db.read(people.named, name).id)
+    remark(f"Erased {name}.")
+
+
+@click.group()
+def admin() -> None:
+    """Admin tokens, for an app's publisher and for metrics."""
+
+
+@admin.command("add")
+@click.argument("name")
+@data_option
+def add_admin(name: str, data: Path) -> None:
+    """Print a new admin token. It is shown only once."""
+    from ..server.store import tokens
+
+    with _open(data, create=True) as service:
+        click.echo(service.db.write(tokens.add_admin, name, service.now()))
+
+
+@admin.command("revoke")
+@click.argument("name")
+@data_option
+def revoke_admin(name: str, data: Path) -> None:
+    """Revoke an admin token."""
+    from ..server import accounts
+    from ..server.store import tokens
+
+    with _open(data) as service:
+        token_hash = service.db.read(tokens.admin_hash, name)
+        if token_hash is None:
+            raise InputError(f"There is no admin token called {name!r}.")
+        accounts.revoke(service, token_hash)
+
+
+@click.command()
+@data_option
+@click.option(
+    "--hide-forecasts/--show-forecasts", "hide", default=None, help="Without either, say which holds."
+)
+def study(data: Path, hide: bool | None) -> None:
+    """Hide forecasts and trigger answers from a study's participants, or show them."""
+    from ..server.store import people
+
+    with _open(data, create=hide is not None) as service:
+        if hide is not None:
+            service.db.write(people.hide_forecasts, hide)
+        hidden = service.db.read(people.forecasts_hidden)
+    click.echo(f"Forecasts and trigger answers are {'hidden from' if hidden else 'shown to'} participants.")

@@ -1,0 +1,77 @@
+"""A person's life on the server: creation, pairing, revocation, their own copy, and erasure."""
+
+from typing import Annotated, Any
+
+from msgspec import Meta, Raw, Struct
+
+from ..schema.days import is_timezone
+from ..schema.errors import InputError
+from ..schema.records import PROFILE_ID, Profile
+from . import ledger
+from .service import Service
+from .store import people, records, tokens, upkeep, versions
+from .store.database import Connection
+
+
+class Pairing(Struct):
+    """A one-time link. The code follows `#`, so it reaches no proxy's log."""
+
+    link: str
+    code: str
+    expires_at: int
+
+
+class Everything(Struct):
+    """All that the server holds about a person. Their state follows from it."""
+
+    format: Annotated[int, Meta(description="Of this document")]
+    name: str
+    simulated: bool
+    created_at: int
+    devices: list[tokens.Device]
+    tables: dict[str, list[dict[str, Any]]]
+    history: list[versions.Version]
+
+
+def new_profile(timezone: str, train_consent: bool = False) -> Profile:
+    if not is_timezone(timezone):
+        raise InputError(f"{timezone!r} is not a time zone. Use a name such as Europe/Oslo or UTC.")
+    return Profile(id=PROFILE_ID, timezone=timezone, train_consent=train_consent)
+
+
+def new_pairing(service: Service, person: int) -> Pairing:
+    code, expires_at = service.db.write(tokens.add_pairing, person, service.now())
+    url = service.settings.public_url or service.db.read(upkeep.public_url) or "http://127.0.0.1:8000"
+    return Pairing(f"{url.rstrip('/')}/#pair={code}", code, expires_at)
+
+
+def revoke(service: Service, token_hash: bytes) -> None:
+    ledger.record(service.db.directory, "revoked", token_hash.hex())
+    service.db.write(tokens.revoke, token_hash)
+
+
+def erase(service: Service, person: int) -> None:
+    """Remove a person from the bytes of the data directory, and from any backup that is restored into it."""
+    ledger.record(service.db.directory, "erased", service.db.read(people.get, person).uid)
+    service.db.write(people.delete, person)
+    upkeep.scrub(service.db)
+
+
+def finish_erasures(service: Service) -> None:
+    """Complete what a crash or a full disk interrupted."""
+    service.db.write(ledger.reapply, service.db.directory / ledger.FILE)
+    upkeep.scrub(service.db)
+
+
+def everything(connection: Connection, person: int, with_forecasts: bool = True) -> Everything:
+    who = people.get(connection, person)
+    bodies, _ = records.changed(connection, person, 0)
+    history = versions.listed(connection, person)
+    if with_forecasts:
+        history += versions.listed(connection, person, "forecasts")
+    else:
+        del bodies["forecasts"]
+    tables: dict[str, Any] = {table: Raw(b"[%b]" % (body or b"")) for table, body in bodies.items()}
+    return Everything(
+        1, who.name, bool(who.simulated), who.created_at, tokens.devices(connection, person), tables, history
+    )

@@ -1,0 +1,81 @@
+"""The Flask application."""
+
+import sqlite3
+import time
+
+from flask import Flask, Response, request
+from werkzeug.exceptions import HTTPException, MethodNotAllowed
+
+from ..schema.errors import InputError
+from .endpoint import Context
+from .logs import log
+from .monitoring import observe
+from .problems import Problem
+from .routes.account import account
+from .routes.admin import admin
+from .routes.diary import diary
+from .routes.models import models
+from .routes.status import status
+from .service import Service
+from .store.people import NameTaken, NoSuchPerson
+from .store.records import encode
+from .store.states import UnknownPerson
+
+BLUEPRINTS = (
+    diary,
+    account,
+    models,
+    admin,
+    status,
+)
+
+_HTTP_CODES = {404: "not_found", 405: "method_not_allowed", 413: "too_large"}
+_INPUT_CODES = {NameTaken: "name_taken", NoSuchPerson: "not_found"}
+
+
+class _Application(Flask):
+    def full_dispatch_request(self) -> Response:
+        started = time.perf_counter()
+        response = super().full_dispatch_request()
+        # Health data must not stay in a shared cache. Views that serve none say otherwise.
+        response.headers.setdefault("Cache-Control", "no-store")
+        response.headers.add("X-Content-Type-Options", "nosniff")
+        observe(request.endpoint or "none", response.status_code, started)
+        return response
+
+
+def create_app(service: Service) -> Flask:
+    service.live_model()
+    app = _Application("interictal", static_folder=None, root_path=str(service.db.directory))
+    app.url_map.merge_slashes = False
+    app.extensions["interictal"] = Context(service)
+    for blueprint in BLUEPRINTS:
+        app.register_blueprint(blueprint)
+    app.register_error_handler(Exception, _problem_response)
+    return app
+
+
+def _problem_response(error: Exception) -> Response:
+    problem = _as_problem(error)
+    response = Response(encode(problem.document), problem.document.status, problem.headers)
+    response.content_type = "application/problem+json"
+    if problem.document.status == 401:
+        response.headers["WWW-Authenticate"] = "Bearer"
+    return response
+
+
+def _as_problem(error: Exception) -> Problem:
+    if isinstance(error, Problem):
+        return error
+    if isinstance(error, MethodNotAllowed):
+        return Problem("method_not_allowed", headers={"Allow": ", ".join(error.valid_methods or ())})
+    if isinstance(error, HTTPException):
+        return Problem(_HTTP_CODES.get(error.code or 400, "malformed"))
+    if isinstance(error, InputError):
+        return Problem(_INPUT_CODES.get(type(error), "unusable"), str(error))
+    if isinstance(error, UnknownPerson):
+        return Problem("unauthorized")
+    log.error("request failed", exc_info=error, extra={"fields": {"route": request.endpoint}})
+    if isinstance(error, sqlite3.OperationalError | OSError):
+        return Problem("storage_unavailable", headers={"Retry-After": "30"})
+    return Problem("internal")

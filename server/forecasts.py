@@ -1,0 +1,72 @@
+"""Issuing forecasts. One is issued only for what has not happened yet, so back-filled days get none."""
+
+from typing import Literal, cast
+
+from msgspec.structs import replace
+
+from ..models.diary import AM
+from ..models.reasons import SILENCE, explain
+from ..models.step.hazards import SILENT_DAYS
+from ..schema.days import day_date
+from ..schema.records import Forecast
+from .service import Service
+from .state import Position, advance
+from .store import records
+from .store.database import Connection
+from .store.states import Change
+
+
+def update(service: Service, connection: Connection, change: Change) -> Position:
+    """Add to `change` the state that its records lead to, and the forecast for the person's present."""
+    engine = service.engine(connection, change.base)
+    position = advance(connection, change, engine)
+    forecast = _present(position, engine.version, change.now)
+    _, old = records.find(connection, change.base.person, "forecasts", [forecast.id]).get(
+        forecast.id, (0, None)
+    )
+    if old and replace(cast(Forecast, old.record), issued_at=change.now) == forecast:
+        change.forecast = cast(Forecast, old.record)
+    else:
+        change.forecast = forecast
+        change.put(records.row_of("forecasts", forecast, change.now), old)
+    return position
+
+
+def refresh(service: Service, person: int, now: int | None = None) -> tuple[Change, Position]:
+    """A person's state and forecast at `now`, stored if either is new."""
+    positions = []
+    change = service.change(
+        person, lambda connection, change: positions.append(update(service, connection, change)), now
+    )
+    return change, positions[-1]
+
+
+def _present(position: Position, version: str, now: int) -> Forecast:
+    """The rest of today if only its morning is logged; otherwise the first day that is not."""
+    as_of, diary, result = position.as_of, position.diary, position.latest
+    horizon: Literal["evening", "morning"] = "evening"
+    day, numbers, reasons = position.today, result.evening.tolist(), result.evening_reasons
+    if as_of is not None and as_of >= position.today:
+        morning = result.morning.tolist()
+        undecided = diary.attack[-1] != diary.attack[-1] and not diary.filled[-1, AM + 1 :].any()
+        if undecided and morning[0] == morning[0]:
+            horizon, day, numbers, reasons = "morning", as_of, morning, result.morning_reasons
+        else:
+            day = as_of + 1
+    silent = as_of is None or day - as_of > SILENT_DAYS
+    risk, low, high, usual_rate = (round(number, 6) for number in numbers)
+    date = day_date(day)
+    factors = [variable.name for variable in position.setup.layout.factors.values()]
+    return Forecast(
+        id=f"{date}-{horizon}",
+        date=date,
+        horizon=horizon,
+        risk=risk,
+        low=low,
+        high=high,
+        usual_rate=usual_rate,
+        basis="usual_rate" if silent else "diary",
+        reasons=records.encode([SILENCE] if silent else explain(reasons.tolist(), factors)).decode(),
+        model_version=version,
+        issued_at=now,
+    )

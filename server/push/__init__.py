@@ -1,0 +1,1 @@
+"""Delivering the daily score and reminders."""

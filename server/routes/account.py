@@ -1,0 +1,86 @@
+"""Pairing, devices, and a person's rights over their data."""
+
+from typing import Annotated
+
+from flask import Blueprint, request
+from msgspec import Meta, Struct
+
+from ...schema.records import Name
+from .. import accounts
+from ..endpoint import Call, endpoint
+from ..problems import Problem
+from ..store import people, tokens
+
+account = Blueprint("account", __name__, url_prefix="/v1")
+
+
+class PairRequest(Struct):
+    code: Annotated[str, Meta(max_length=200)]
+    device_name: Name = "Device"
+
+
+class Token(Struct):
+    token: str
+
+
+@account.post("/pair")
+@endpoint("public", body=PairRequest, reply=Token, status=201, problems=("bad_pairing_code", "rate_limited"))
+def pair(call: Call) -> Token:
+    """Exchange a pairing link's one-time code for this device's own token."""
+    service, failures = call.service, call.context.pairing_failures
+    failures.check(request.remote_addr, service.clock(), cost=0)
+    token = service.db.write(tokens.redeem, call.body.code, call.body.device_name, service.now())
+    if token is None:
+        failures.check(request.remote_addr, service.clock())
+        raise Problem("bad_pairing_code")
+    return Token(token)
+
+
+@account.post("/pairings")
+@endpoint("device", reply=accounts.Pairing, status=201)
+def add_pairing(call: Call) -> accounts.Pairing:
+    """A pairing link for another device of the same person."""
+    return accounts.new_pairing(call.service, call.person)
+
+
+class Account(Struct):
+    name: str
+    simulated: bool
+    this_device: int
+    devices: list[tokens.Device]
+
+
+@account.get("/account")
+@endpoint("device", reply=Account)
+def show(call: Call) -> Account:
+    """Who this token belongs to, and their devices."""
+    with call.service.db.snapshot() as connection:
+        person = people.get(connection, call.person)
+        return Account(
+            person.name, bool(person.simulated), call.device, tokens.devices(connection, call.person)
+        )
+
+
+@account.delete("/devices/<int(max=9007199254740991):device>")
+@endpoint("device")
+def revoke(call: Call, device: int) -> None:
+    """Revoke one of the person's devices, and their unused pairing links."""
+    token_hash = call.service.db.read(tokens.device_hash, call.person, device)
+    if token_hash is None:
+        raise Problem("not_found")
+    accounts.revoke(call.service, token_hash)
+
+
+@account.get("/account/data")
+@endpoint("device", reply=accounts.Everything)
+def download(call: Call) -> accounts.Everything:
+    """Everything that the server holds about the person, history included."""
+    with call.service.db.snapshot() as connection:
+        return accounts.everything(connection, call.person, not people.forecasts_hidden(connection))
+
+
+@account.delete("/account")
+@endpoint("device")
+def erase(call: Call) -> None:
+    """Erase the person, with their history, state, forecasts and devices. It cannot be undone."""
+    accounts.erase(call.service, call.person)

@@ -1,0 +1,51 @@
+"""For an app's publisher. An admin token reads no diary, but it can pair a device with any."""
+
+from flask import Blueprint, Response
+from msgspec import Struct
+
+from ...schema.records import Name
+from .. import accounts, monitoring
+from ..endpoint import Call, endpoint
+from ..store import people
+
+admin = Blueprint("admin", __name__)
+
+
+class NewPerson(Struct, forbid_unknown_fields=True):
+    name: Name
+    timezone: str = "UTC"
+    train_consent: bool = False
+    simulated: bool = False
+
+
+@admin.post("/v1/admin/people")
+@endpoint("admin", body=NewPerson, reply=accounts.Pairing, status=201, problems=("name_taken", "unusable"))
+def add_person(call: Call) -> accounts.Pairing:
+    """Create a person, and a pairing link for their first device."""
+    service, new = call.service, call.body
+    profile = accounts.new_profile(new.timezone, new.train_consent)
+    person = service.db.write(people.add, new.name, profile, service.now(), new.simulated)
+    return accounts.new_pairing(service, person)
+
+
+class Named(Struct):
+    name: Name
+
+
+@admin.post("/v1/admin/pairings")
+@endpoint("admin", body=Named, reply=accounts.Pairing, status=201, problems=("not_found",))
+def add_pairing(call: Call) -> accounts.Pairing:
+    """A pairing link for a person who exists."""
+    return accounts.new_pairing(call.service, call.service.db.read(people.named, call.body.name).id)
+
+
+@admin.get("/metrics")
+@endpoint("admin", reply="text/plain")
+def metrics(call: Call) -> Response:
+    """Prometheus metrics."""
+    db = call.service.db
+    gauges = {
+        "interictal_people": ("People on this server", db.read(people.count)),
+        "interictal_database_bytes": ("Size of the database file", db.path.stat().st_size),
+    }
+    return Response(monitoring.exposition(gauges), content_type="text/plain; version=0.0.4; charset=utf-8")

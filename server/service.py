@@ -1,0 +1,93 @@
+"""One open data directory: its database, settings and clock, and the live model."""
+
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+import msgspec
+
+from ..models.model import Model
+from .settings import Settings, from_environment
+from .store import models, states
+from .store.database import Connection, Database
+from .store.states import Change, Standing
+
+if TYPE_CHECKING:
+    from .engine import Engine
+
+
+class Service:
+    def __init__(
+        self,
+        directory: Path,
+        settings: Settings | None = None,
+        *,
+        create: bool = False,
+        clock: Callable[[], float] = time.time,
+    ) -> None:
+        self.settings = settings or from_environment()
+        self.clock = clock
+        self.db = Database(directory, create=create)
+        self._engine: Engine | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.db.close()
+
+    def now(self) -> int:
+        """Unix milliseconds."""
+        return int(self.clock() * 1000)
+
+    def live_model(self) -> Model:
+        """The live model. Its bundle is built if this directory is new, or the step changed in an upgrade."""
+        stored = self.db.read(models.live)
+        model = msgspec.json.decode(stored.parameters, type=Model) if stored else Model()
+        if stored is None or stored.version != model.version:
+            self.publish(model, replaced=stored and stored.replaced)
+        return model
+
+    def publish(self, model: Model, replaced: str | None) -> None:
+        """Make `model` live. Every process switches with its next request; states follow on first use."""
+        files = self.db.read(models.files, model.version)
+        if not files:
+            from ..export.bundle import build_bundle
+
+            files = build_bundle(model)
+        parameters = msgspec.json.encode(model).decode()
+        self.db.write(models.publish, model.version, parameters, files, replaced, self.now())
+
+    def engine(self, connection: Connection, base: Standing) -> "Engine":
+        """The model that is live in this snapshot. `live_model` must have been called once."""
+        engine = self._engine
+        if engine is None or engine.version != base.live_model:
+            from .engine import Engine
+
+            assert base.live_model is not None
+            engine = self._engine = Engine.load(connection, base.live_model)
+        return engine
+
+    def change(
+        self, person: int, plan: Callable[[Connection, Change], None], now: int | None = None
+    ) -> Change:
+        """Have `plan` fill in a change to one person, and commit it.
+
+        Planning runs the model, so it is done without the write lock. If another commit to that person came
+        first, it is done again with the lock.
+        """
+        at = self.now() if now is None else now
+
+        def planned(connection: Connection) -> Change:
+            change = Change(states.standing(connection, person), at)
+            plan(connection, change)
+            return change
+
+        def commit(connection: Connection, change: Change) -> Change:
+            while not states.commit(connection, change):
+                change = planned(connection)
+            return change
+
+        change = self.db.read(planned)
+        return change if change.is_empty else self.db.write(commit, change)

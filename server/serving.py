@@ -1,0 +1,96 @@
+"""Running the application on granian."""
+
+import multiprocessing
+import os
+import socket
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from granian import Granian
+from granian.constants import HTTPModes, Interfaces
+
+from ..schema.errors import InputError
+from .settings import Settings
+
+_LOGGING = {
+    "formatters": {"json": {"()": f"{__package__}.logs.JsonFormatter"}},
+    "handlers": {
+        "json": {"class": "logging.StreamHandler", "formatter": "json", "stream": "ext://sys.stderr"}
+    },
+    "loggers": {
+        name: {"handlers": ["json"], "level": "INFO", "propagate": False}
+        for name in ("_granian", "interictal")
+    },
+}
+
+
+def serve(directory: Path, settings: Settings, host: str, port: int, workers: int, threads: int) -> None:
+    """Serve until SIGTERM or SIGINT, then finish the requests in hand."""
+    _require_free(host, port)
+    # The workers' arrays are tiny, and a BLAS thread pool in each would only take memory.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Building a bundle loads libraries that serving has no use for, so a child does it.
+    child = multiprocessing.get_context("fork").Process(target=_prepare, args=(directory, settings))
+    child.start()
+    child.join()
+    if child.exitcode:
+        raise SystemExit(1)
+    with tempfile.TemporaryDirectory(prefix="interictal-metrics-") as metrics:
+        os.environ["PROMETHEUS_MULTIPROC_DIR"] = metrics
+        Granian(
+            "interictal",
+            address=socket.getaddrinfo(host, port)[0][4][0],  # pyright: ignore[reportArgumentType]
+            port=port,
+            interface=Interfaces.WSGI,
+            http=HTTPModes.http1,
+            websockets=False,
+            workers=workers,
+            blocking_threads=threads,
+            respawn_failed_workers=True,
+            workers_kill_timeout=20,
+            log_dictconfig=_LOGGING,
+        ).serve(target_loader=partial(_load, directory, settings, os.getpid()), wrap_loader=False)
+
+
+def _require_free(host: str, port: int) -> None:
+    # Workers share their port, so a second server would otherwise start and take half of the requests.
+    try:
+        family, _, _, _, address = socket.getaddrinfo(host, port)[0]
+        socket.create_server(address, family=family).close()
+    except OSError as error:
+        raise InputError(f"Cannot listen on {host} port {port}: {error.strerror}.") from error
+
+
+def _prepare(directory: Path, settings: Settings) -> None:
+    from .accounts import finish_erasures
+    from .service import Service
+    from .store import upkeep
+
+    try:
+        with Service(directory, settings, create=True) as service:
+            service.live_model()
+            service.db.write(upkeep.set_public_url, settings.public_url)
+            finish_erasures(service)
+    except (InputError, OSError) as error:
+        sys.exit(f"Error: {error}")
+
+
+def _load(directory: Path, settings: Settings, supervisor: int) -> Any:
+    import signal
+    import threading
+    import time
+
+    from .app import create_app
+    from .service import Service
+
+    def follow_supervisor() -> None:
+        # Left alone after a SIGKILL, a worker would keep the port from the next server.
+        while os.getppid() == supervisor:
+            time.sleep(0.1)
+        os.kill(os.getpid(), signal.SIGKILL)
+
+    threading.Thread(target=follow_supervisor, daemon=True).start()
+    return create_app(Service(directory, settings))

@@ -1,0 +1,27 @@
+"""Settings, each from an `INTERICTAL_*` variable or the flag of the same name."""
+
+import os
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta, Struct
+
+from ..schema.errors import InputError
+
+
+class Settings(Struct, frozen=True, kw_only=True):
+    public_url: str = ""
+    """Where phones reach the server; pairing links start with it."""
+    rate_limit: Annotated[int, Meta(ge=1)] = 1200
+    """Requests a minute per device."""
+    push_allow_hosts: str = ""
+    """Private hosts that may receive Web Push, over plain HTTP too; comma-separated."""
+
+
+def from_environment(**flags: Any) -> Settings:
+    found = {name: os.environ.get(f"INTERICTAL_{name.upper()}") for name in Settings.__struct_fields__}
+    given = {name: value for name, value in [*found.items(), *flags.items()] if value not in (None, "")}
+    try:
+        return msgspec.convert(given, Settings, strict=False)
+    except msgspec.ValidationError as error:
+        raise InputError(f"An INTERICTAL_ setting is wrong: {error}.") from error

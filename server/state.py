@@ -1,0 +1,150 @@
+"""Bringing a person's state up to date with a change to their records.
+
+The state is a pure function of the current diary, profile, factors and model. It is stored as checkpoints, and
+a change is stepped from the latest one that it leaves valid: for the next entry, a day or two.
+"""
+
+from dataclasses import dataclass
+from typing import cast
+
+import msgspec
+import numpy as np
+
+from ..models.diary import Diary
+from ..models.model import Model
+from ..models.priors import prior_matrix, with_onboarding
+from ..models.replay import blank_days, day_inputs, origin
+from ..models.step.hazards import SILENT_DAYS
+from ..models.step.packing import pack, to_halves
+from ..schema.days import local_day
+from ..schema.records import PROFILE_ID, Profile
+from .diaries import BEFORE_ALL, Layout, assemble, layout_of
+from .engine import Day, Engine
+from .store import people, records, states
+from .store.database import Connection
+from .store.states import Change, Derived, Standing
+
+CHECKPOINT_DAYS = 14
+
+
+class Setup(msgspec.Struct, array_like=True):
+    """What stepping needs from the profile and the factors, stored so that a push reads neither."""
+
+    timezone: str
+    layout: Layout
+    priors: bytes
+    usual_attack_days: float | None
+
+    def origin(self) -> bytes:
+        state = origin(len(self.layout.variables), self.usual_attack_days)
+        return to_halves(pack(state)[:, 0], axis=0).astype("<f4").tobytes()
+
+
+decode_setup = msgspec.msgpack.Decoder(Setup).decode
+
+
+@dataclass(slots=True)
+class Position:
+    """A person's state now."""
+
+    model: Model
+    setup: Setup
+    today: int
+    as_of: int | None
+    diary: Diary
+    """Its last days, at least the newest."""
+    newest: Day
+    """The results of day `as_of`."""
+    latest: Day
+    """The results of `as_of` or, if that is further back, of yesterday."""
+
+
+def is_current(base: Standing, now: int) -> bool:
+    """Whether the stored state has the live model's version, and today's forecast has been issued."""
+    version, setup, _, forecast_day, _ = base.derived
+    if version is None or version != base.live_model or setup is None:
+        return False
+    return forecast_day == local_day(now / 1000, decode_setup(setup).timezone)
+
+
+def advance(connection: Connection, change: Change, engine: Engine) -> Position:
+    """Step the diary as `change` leaves it, and add the new state to `change`."""
+    stored = change.base.derived
+    setup_bytes = stored.setup
+    valid = stored.model_version == engine.version
+    if setup_bytes is None or not valid or change.replay_all:
+        setup_bytes = msgspec.msgpack.encode(_setup(connection, change, engine))
+    setup = decode_setup(setup_bytes)
+
+    after, state = (
+        _starting_point(connection, change) if valid and setup_bytes == stored.setup else (BEFORE_ALL, None)
+    )
+    diary = _diary(connection, change, setup.layout, after)
+    if state is not None and diary.start + len(diary) - 1 < cast(int, stored.as_of):
+        # The newest day was deleted, so the checkpoints belong further back.
+        after, state = BEFORE_ALL, None
+        diary = _diary(connection, change, setup.layout, after)
+
+    today = local_day(change.now / 1000, setup.timezone)
+    as_of = diary.start + len(diary) - 1 if len(diary) else None
+    lead = int(state is None)
+    silence = 0 if as_of is None else min(max(today - 1 - as_of, 0), SILENT_DAYS)
+    days, values = day_inputs(diary), diary.values
+    if lead or silence:
+        padded = blank_days(lead + len(diary) + silence, values.shape[1])
+        padded[0][lead : lead + len(diary)], padded[1][lead : lead + len(diary)] = days, values
+        days, values = padded
+
+    marks = _marks(as_of) if as_of is not None else ()
+    row = {day: day - diary.start + lead for day in marks if day >= diary.start}
+    newest = lead + len(diary) - 1
+    results = engine.run(
+        state or setup.origin(), setup.priors, days, values, {*row.values(), newest, newest + silence}
+    )
+    saved = {day: results[index].state.tobytes() for day, index in row.items()}
+
+    checkpoint = None if as_of is None else saved.get(as_of - 1, state)
+    change.derived = Derived(engine.version, setup_bytes, as_of, today, checkpoint)
+    change.checkpoints = {day: saved[day] for day in marks[:2] if day in saved}
+    if change.checkpoints or lead:
+        change.checkpoints_valid = (marks[0], after) if marks else (0, -1)
+    return Position(engine.model, setup, today, as_of, diary, results[newest], results[newest + silence])
+
+
+def _marks(as_of: int) -> tuple[int, ...]:
+    """The days that have a checkpoint. The first is over two weeks back, for a phone to replay its edits from."""
+    recent = (as_of - 1) // CHECKPOINT_DAYS * CHECKPOINT_DAYS
+    return recent - CHECKPOINT_DAYS, recent, as_of - 1
+
+
+def _starting_point(connection: Connection, change: Change) -> tuple[int, bytes | None]:
+    """The day and state of the latest checkpoint before the change."""
+    _, _, as_of, _, checkpoint = change.base.derived
+    if as_of is None or checkpoint is None:
+        return BEFORE_ALL, None
+    if change.replay_from is None or change.replay_from >= as_of:
+        return as_of - 1, checkpoint
+    earlier = [
+        found for found in states.checkpoints(connection, change.base.person) if found[0] < change.replay_from
+    ]
+    return earlier[-1] if earlier else (BEFORE_ALL, None)
+
+
+def _diary(connection: Connection, change: Change, layout: Layout, after: int) -> Diary:
+    stored = records.diary_after(connection, change.base.person, after)
+    rows = [row for row in stored if (row.table, row.id) not in change.rows]
+    rows.extend(change.rows.values())
+    return assemble(rows, layout, after)
+
+
+def _setup(connection: Connection, change: Change, engine: Engine) -> Setup:
+    person = change.base.person
+    changed = change.rows.get(("profile", PROFILE_ID))
+    profile = cast(Profile, changed.record) if changed else people.profile(connection, person)
+    factors = {row.id: row for row in records.of_table(connection, person, "factors")}
+    factors |= {row.id: row for row in change.rows.values() if row.table == "factors"}
+    layout = layout_of(profile, factors.values())
+    priors = prior_matrix(layout.variables, with_onboarding(engine.model.priors, profile))
+    return Setup(
+        profile.timezone, layout, priors.astype(np.dtype("<f4")).tobytes(), profile.usual_attack_days
+    )

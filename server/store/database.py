@@ -1,0 +1,185 @@
+"""The data directory's SQLite file: snapshots for readers, and one turn at a time for writers.
+
+Up to 3.51.2, SQLite can corrupt a WAL when one connection writes while another checkpoints. So every write
+and checkpoint, in every process, happens under one file lock, and reading connections can do neither.
+"""
+
+import fcntl
+import os
+import sqlite3
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+from ...schema.errors import InputError
+from ...schema.migrate import migrate, pending
+
+Connection = sqlite3.Connection
+Result = TypeVar("Result")
+
+FILE = "interictal.db"
+
+
+def open_private(path: Path, flags: int = os.O_RDWR) -> int:
+    return os.open(path, flags | os.O_CREAT, 0o600)
+
+
+def make_private(directory: Path) -> None:
+    directory.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if directory.stat().st_mode & 0o077:
+        directory.chmod(0o700)
+
+
+@contextmanager
+def locked(path: Path, mode: int = fcntl.LOCK_EX) -> Iterator[None]:
+    handle = open_private(path)
+    try:
+        fcntl.flock(handle, mode)
+        yield
+    finally:
+        os.close(handle)
+
+
+class _Job:
+    __slots__ = ("done", "error", "result", "work")
+
+    def __init__(self, work: Callable[[Connection], Any]) -> None:
+        self.work, self.done = work, False
+        self.result: Any = None
+        self.error: BaseException | None = None
+
+
+class Database:
+    def __init__(self, directory: Path, *, create: bool = False) -> None:
+        self.directory, self.path = directory, directory / FILE
+        if not create and not self.path.exists():
+            raise InputError(
+                f"{directory} holds no Interictal data. `interictal serve` or `user add` creates it."
+            )
+        make_private(directory)
+        # Held while the file is open, so that a restore can tell that nobody uses it.
+        self._in_use = open_private(directory / "open.lock")
+        fcntl.flock(self._in_use, fcntl.LOCK_SH)
+        self._write_lock = open_private(directory / "write.lock")
+        self._turn = threading.Lock()
+        self._waiting: deque[_Job] = deque()
+        self._idle: list[Connection] = []
+        # Closing any handle on the file would drop SQLite's own locks, so an existing one is not opened here.
+        if not self.path.exists():
+            self.path.touch(0o600)
+        self._writer = self._connect()
+        try:
+            with self.exclusive() as connection:
+                pending(connection)
+                connection.executescript(
+                    "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;"
+                    "PRAGMA secure_delete = ON; PRAGMA wal_autocheckpoint = 4000;"
+                    "PRAGMA journal_size_limit = 67108864;"
+                )
+                migrate(connection)
+        except BaseException as error:
+            self.close()
+            if type(error) is sqlite3.DatabaseError:
+                raise InputError(
+                    f"{self.path} cannot be read ({error}). Restore it from a backup."
+                ) from error
+            raise
+
+    def _connect(self) -> Connection:
+        return sqlite3.connect(self.path, timeout=30, isolation_level=None, check_same_thread=False)
+
+    @contextmanager
+    def snapshot(self) -> Iterator[Connection]:
+        """A connection that sees one moment of the database, and never waits for a writer."""
+        try:
+            connection = self._idle.pop()
+        except IndexError:
+            connection = self._connect()
+            connection.executescript(
+                "PRAGMA query_only = ON; PRAGMA wal_autocheckpoint = 0; PRAGMA cache_size = -512"
+            )
+        try:
+            connection.execute("BEGIN")
+            yield connection
+        finally:
+            connection.rollback()
+            self._idle.append(connection)
+
+    def read(self, query: Callable[..., Result], *arguments: Any) -> Result:
+        with self.snapshot() as connection:
+            return query(connection, *arguments)
+
+    def write(self, work: Callable[..., Result], *arguments: Any) -> Result:
+        """Run `work(connection, *arguments)` atomically, and return once it is on disk.
+
+        Whichever thread gets the turn commits the work of all who are waiting, so they share one fsync. So
+        `work` may run in another thread, and must not call `write` itself.
+        """
+        job = _Job(lambda connection: work(connection, *arguments))
+        self._waiting.append(job)
+        with self._turn:
+            if not job.done:
+                self._commit_waiting()
+        if job.error is not None:
+            raise job.error
+        return job.result
+
+    def _commit_waiting(self) -> None:
+        connection, jobs = self._writer, []
+        try:
+            fcntl.flock(self._write_lock, fcntl.LOCK_EX)
+        finally:
+            while self._waiting:
+                jobs.append(self._waiting.popleft())
+        try:
+            try:
+                self._commit(jobs)
+            except Exception:
+                if len(jobs) == 1:
+                    raise
+                # One of them failed. Alone, each shows whether it was the one.
+                connection.rollback()
+                for job in jobs:
+                    try:
+                        self._commit([job])
+                    except Exception as error:
+                        job.error = error
+                        connection.rollback()
+        except BaseException as error:
+            for job in jobs:
+                job.error = error
+            connection.rollback()
+        finally:
+            fcntl.flock(self._write_lock, fcntl.LOCK_UN)
+            for job in jobs:
+                job.done = True
+
+    def _commit(self, jobs: list[_Job]) -> None:
+        self._writer.execute("BEGIN IMMEDIATE")
+        for job in jobs:
+            job.result = job.work(self._writer)
+        self._writer.commit()
+
+    @contextmanager
+    def exclusive(self) -> Iterator[Connection]:
+        """The writing connection outside any transaction, for migrations, VACUUM and checkpoints."""
+        with self._turn:
+            fcntl.flock(self._write_lock, fcntl.LOCK_EX)
+            try:
+                yield self._writer
+            finally:
+                self._writer.rollback()
+                fcntl.flock(self._write_lock, fcntl.LOCK_UN)
+
+    def close(self) -> None:
+        # The last connection to close checkpoints.
+        with self._turn:
+            fcntl.flock(self._write_lock, fcntl.LOCK_EX)
+            while self._idle:
+                self._idle.pop().close()
+            self._writer.close()
+            os.close(self._write_lock)
+            os.close(self._in_use)

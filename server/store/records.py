@@ -1,0 +1,127 @@
+"""Synced rows: the current version of each."""
+
+from collections.abc import Iterable, Sequence
+from functools import cache
+from itertools import chain
+from typing import NamedTuple
+
+import msgspec
+
+from ...schema.days import day_number
+from ...schema.records import CLIENT_TABLES, SERVER_TABLES, Entry, Episode, FactorValue, Record
+from .database import Connection
+
+TABLES = CLIENT_TABLES | SERVER_TABLES
+DECODERS = {table: msgspec.json.Decoder(kind) for table, kind in TABLES.items()}
+SEQUENCE_BITS = 42
+LAST_SEQUENCE = (1 << SEQUENCE_BITS) - 1
+
+encode = msgspec.json.Encoder().encode
+
+
+class Row(NamedTuple):
+    """A version of a record. A tombstone has neither body nor record."""
+
+    table: str
+    id: str
+    rank: int
+    body: bytes | None
+    record: Record | None
+
+
+def row_of(table: str, record: Record, now: int) -> Row:
+    # A phone's clock may run ahead, and must not win every later merge.
+    rank = min(getattr(record, "recorded_at", None) or 0, now)
+    return Row(table, record.id, rank, encode(record), record)
+
+
+def diary_days(record: Record | None) -> tuple[int, int] | None:
+    """The first and last day whose state a record bears on."""
+    if isinstance(record, Entry | FactorValue) and not record.deleted:
+        day = day_number(record.date)
+        return day, day
+    if isinstance(record, Episode) and not record.deleted:
+        return day_number(record.start_date), day_number(record.end_date or record.start_date)
+    return None
+
+
+def _rows(found: Iterable[tuple[str, str, int, bytes | None]]) -> list[Row]:
+    return [
+        Row(table, id_, rank, body, (body and DECODERS[table].decode(body)) or None)
+        for table, id_, rank, body in found
+    ]
+
+
+def find(connection: Connection, person: int, table: str, ids: Sequence[str]) -> dict[str, tuple[int, Row]]:
+    """The sequence number and stored version of those of `ids` that exist."""
+    found = connection.execute(
+        "SELECT key, tbl, id, rank, CAST(body AS BLOB) FROM records"
+        " WHERE person = ? AND tbl = ? AND id IN (SELECT value FROM json_each(CAST(? AS TEXT)))",
+        (person, table, encode(ids)),
+    ).fetchall()
+    rows = _rows(item[1:] for item in found)
+    return {row.id: (item[0] & LAST_SEQUENCE, row) for item, row in zip(found, rows, strict=True)}
+
+
+def of_table(connection: Connection, person: int, table: str) -> list[Row]:
+    """All of a table's rows but tombstones, by id. Rows whose `deleted` is set are among them."""
+    return _rows(
+        connection.execute(
+            "SELECT tbl, id, rank, CAST(body AS BLOB) FROM records"
+            " WHERE person = ? AND tbl = ? AND body IS NOT NULL ORDER BY id",
+            (person, table),
+        )
+    )
+
+
+def diary_after(connection: Connection, person: int, day: int) -> list[Row]:
+    """The entries, episodes and factor values that bear on days after `day`."""
+    return _rows(
+        connection.execute(
+            "SELECT tbl, id, rank, CAST(body AS BLOB) FROM records WHERE person = ? AND day > ?",
+            (person, day),
+        )
+    )
+
+
+# One row comes back, because Python gives up its lock for each row that it fetches.
+_CHANGED = (
+    "SELECT "
+    + ", ".join(f"CAST(group_concat(body) FILTER (WHERE tbl = '{table}') AS BLOB)" for table in TABLES)
+    + ", group_concat(tbl || ' ' || id, ' ') FILTER (WHERE body IS NULL) FROM records WHERE key > ? AND key <= ?"
+)
+
+
+def changed(
+    connection: Connection, person: int, since: int
+) -> tuple[dict[str, bytes | None], dict[str, list[str]]]:
+    """For each table, the comma-separated JSON of rows changed after `since`, and the ids deleted since."""
+    first = person << SEQUENCE_BITS
+    *bodies, tombstones = connection.execute(
+        _CHANGED, (first + min(since, LAST_SEQUENCE), first + LAST_SEQUENCE)
+    ).fetchone()
+    deleted: dict[str, list[str]] = {}
+    words = tombstones.split(" ") if tombstones else []
+    for table, id_ in zip(words[::2], words[1::2], strict=True):
+        deleted.setdefault(table, []).append(id_)
+    return dict(zip(TABLES, bodies, strict=True)), deleted
+
+
+_BATCH = 64
+
+
+@cache
+def _insert(count: int) -> str:
+    values = ", ".join(["(?, ?, ?, ?, ?, ?, CAST(? AS TEXT))"] * count)
+    return f"INSERT OR REPLACE INTO records (key, person, tbl, id, day, rank, body) VALUES {values}"
+
+
+def put(connection: Connection, person: int, first_sequence: int, rows: Sequence[Row]) -> None:
+    """Make `rows` current, under consecutive sequence numbers. What they replace is the caller's to keep."""
+    values = [
+        (key, person, row.table, row.id, (days := diary_days(row.record)) and days[1], row.rank, row.body)
+        for key, row in enumerate(rows, (person << SEQUENCE_BITS) + first_sequence)
+    ]
+    for start in range(0, len(values), _BATCH):
+        batch = values[start : start + _BATCH]
+        connection.execute(_insert(len(batch)), list(chain.from_iterable(batch)))

@@ -1,0 +1,114 @@
+"""Devices, admins and pairing codes. Only the hash of a secret is stored."""
+
+import hashlib
+import secrets
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from ...schema.errors import InputError
+from .database import Connection
+
+PAIRING_DAYS = 7
+
+
+class Caller(NamedTuple):
+    device: int
+    person: int
+
+
+class Device(Struct):
+    id: int
+    name: str
+    created_at: int
+
+
+def digest(secret: str) -> bytes:
+    # Secrets are random and long, so a slow hash would add nothing.
+    return hashlib.sha256(secret.encode()).digest()
+
+
+def _new_token() -> str:
+    # The prefix lets a secret scanner find one, and keeps a leading dash from looking like a flag.
+    return f"ict_{secrets.token_urlsafe(32)}"
+
+
+def add_device(connection: Connection, person: int, name: str, now: int) -> str:
+    token = _new_token()
+    connection.execute(
+        "INSERT INTO devices (person, token_hash, name, created_at) VALUES (?, ?, ?, ?)",
+        (person, digest(token), name, now),
+    )
+    return token
+
+
+def caller(connection: Connection, token: str) -> Caller | None:
+    found = connection.execute(
+        "SELECT id, person FROM devices WHERE token_hash = ?", (digest(token),)
+    ).fetchone()
+    return found and Caller(*found)
+
+
+def devices(connection: Connection, person: int) -> list[Device]:
+    found = connection.execute(
+        "SELECT id, name, created_at FROM devices WHERE person = ? ORDER BY id", (person,)
+    )
+    return [Device(*columns) for columns in found]
+
+
+def device_hash(connection: Connection, person: int, device: int) -> bytes | None:
+    found = connection.execute(
+        "SELECT token_hash FROM devices WHERE person = ? AND id = ?", (person, device)
+    ).fetchone()
+    return found and found[0]
+
+
+def revoke(connection: Connection, token_hash: bytes) -> None:
+    # A stolen phone may have made a pairing link for itself.
+    connection.execute(
+        "DELETE FROM pairings WHERE person = (SELECT person FROM devices WHERE token_hash = ?)", (token_hash,)
+    )
+    connection.execute("DELETE FROM devices WHERE token_hash = ?", (token_hash,))
+    connection.execute("DELETE FROM admins WHERE token_hash = ?", (token_hash,))
+
+
+def add_pairing(connection: Connection, person: int, now: int) -> tuple[str, int]:
+    """A one-time code, and when it expires."""
+    code, expires_at = secrets.token_hex(16), now + PAIRING_DAYS * 86_400_000
+    connection.execute("DELETE FROM pairings WHERE person = ? AND expires_at < ?", (person, now))
+    connection.execute("INSERT INTO pairings VALUES (?, ?, ?)", (digest(code), person, expires_at))
+    return code, expires_at
+
+
+def redeem(connection: Connection, code: str, device_name: str, now: int) -> str | None:
+    """A new device's token, if the code is good."""
+    found = connection.execute(
+        "DELETE FROM pairings WHERE code_hash = ? AND expires_at >= ? RETURNING person", (digest(code), now)
+    ).fetchall()
+    return add_device(connection, found[0][0], device_name, now) if found else None
+
+
+def add_admin(connection: Connection, name: str, now: int) -> str:
+    if admin_hash(connection, name):
+        raise InputError(f"There is already an admin token called {name!r}. Revoke it first.")
+    token = _new_token()
+    connection.execute("INSERT INTO admins VALUES (?, ?, ?)", (name, digest(token), now))
+    return token
+
+
+def admin_hash(connection: Connection, name: str) -> bytes | None:
+    found = connection.execute("SELECT token_hash FROM admins WHERE name = ?", (name,)).fetchone()
+    return found and found[0]
+
+
+def is_admin(connection: Connection, token: str) -> bool:
+    return bool(connection.execute("SELECT 1 FROM admins WHERE token_hash = ?", (digest(token),)).fetchone())
+
+
+def all_hashes(connection: Connection) -> list[bytes]:
+    found = connection.execute("SELECT token_hash FROM devices UNION ALL SELECT token_hash FROM admins")
+    return [token_hash for (token_hash,) in found]
+
+
+def drop_pairings(connection: Connection, person: int) -> None:
+    connection.execute("DELETE FROM pairings WHERE person = ?", (person,))

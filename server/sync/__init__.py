@@ -1,0 +1,1 @@
+"""WatermelonDB's sync protocol: read a push, reconcile it with what is stored, answer a pull."""

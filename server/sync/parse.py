@@ -1,0 +1,168 @@
+"""A push body as typed records.
+
+A client resends a refused batch for ever, so only a body of the wrong shape is refused. A bad value is taken
+out of its record, and a record that cannot stand without it is taken out of the push.
+"""
+
+import re
+from dataclasses import dataclass, field
+from itertools import accumulate
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import msgspec
+from msgspec import UNSET, Raw, Struct
+
+from ...schema.records import CLIENT_TABLES, SERVER_TABLES, Id, Record
+from ..limits import MAX_NESTING, MAX_RECORDS, MAX_VALUE_BYTES, MAX_VALUES
+from ..problems import Problem
+from ..store.versions import Kept
+
+Item = TypeVar("Item")
+
+
+class TableChanges(Struct, Generic[Item], forbid_unknown_fields=True):
+    created: list[Item] = []
+    updated: list[Item] = []
+    deleted: list[str] = []
+
+
+class Fault(NamedTuple):
+    """Something set aside. Without a column, the whole record is."""
+
+    table: str
+    record_id: str
+    column: str | None
+    value: bytes
+    message: str
+
+
+@dataclass(slots=True)
+class Push:
+    tables: dict[str, TableChanges[Record]] = field(default_factory=dict)
+    faults: list[Fault] = field(default_factory=list)
+    as_sent: list[Kept] = field(default_factory=list)
+    profile_columns: set[str] = field(default_factory=set)
+    """Those that a pushed profile gave. It keeps its other settings."""
+
+
+_decode_tables = msgspec.json.Decoder(dict[str, TableChanges[Raw]]).decode
+_decode_columns = msgspec.json.Decoder(dict[str, Raw]).decode
+_decode_record = {table: msgspec.json.Decoder(kind).decode for table, kind in CLIENT_TABLES.items()}
+_COLUMNS = {
+    table: {
+        info.encode_name: (info, msgspec.json.Decoder(info.type))
+        for info in msgspec.structs.fields(kind)
+        if not info.encode_name.startswith("_")
+    }
+    for table, kind in CLIENT_TABLES.items()
+}
+
+# JavaScript writes half an emoji as a lone surrogate escape, which strict JSON parsers refuse.
+_ESCAPES = re.compile(rb"\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f][0-9a-f]{2})|\\.", re.IGNORECASE)
+_STRINGS = re.compile(rb'"(?:[^"\\]++|\\.)*+"')
+
+
+def parse(body: bytes) -> Push:
+    if body.count(b",") > MAX_VALUES:
+        raise Problem("too_large", f"A push may hold {MAX_VALUES:,} values. Send it in parts.")
+    if b"\\ud" in body or b"\\uD" in body:
+        body = _ESCAPES.sub(lambda match: rb"\ufffd" if match[1] else match[0], body)
+    try:
+        body.decode()
+        tables = _decode_tables(body)
+        if sum(len(t.created) + len(t.updated) + len(t.deleted) for t in tables.values()) > MAX_RECORDS:
+            raise Problem("too_large", f"A push may hold {MAX_RECORDS:,} records. Send it in parts.")
+        push = Push()
+        for table, changes in tables.items():
+            if table not in SERVER_TABLES and (changes.created or changes.updated or changes.deleted):
+                _read_table(push, table, changes)
+        return push
+    except RecursionError:
+        raise _too_deep() from None
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise Problem("malformed", f"The body is not a changes object: {error}.") from None
+
+
+def _read_table(push: Push, table: str, changes: TableChanges[Raw]) -> None:
+    created, updated = (
+        [record for raw in raws if (record := _read_record(push, table, raw))]
+        for raws in (changes.created, changes.updated)
+    )
+    if table in CLIENT_TABLES:
+        push.tables[table] = TableChanges(created, updated, changes.deleted)
+
+
+def _read_record(push: Push, table: str, raw: Raw) -> Record | None:
+    if table in _decode_record and table != "profile":
+        try:
+            record = _decode_record[table](raw)
+        except msgspec.ValidationError:
+            pass
+        else:
+            record.client_status = record.client_changed = UNSET
+            return record
+    return _repair(push, table, bytes(raw))
+
+
+def _repair(push: Push, table: str, raw: bytes) -> Record | None:
+    sent = {name: bytes(value) for name, value in _decode_columns(raw).items()}
+    for value in sent.values():
+        _check_size(value)
+    if not sent.get("id", b"").startswith(b'"'):
+        raise Problem("malformed", "Every record needs an `id` that is a string.")
+    id_ = msgspec.json.decode(sent["id"])[:200]
+
+    columns, values, faults = _COLUMNS.get(table, {}), {}, []
+    whole = None if columns else "This server has no such table."
+    for name, (info, decoder) in columns.items():
+        value = sent.get(name, b"null")
+        # WatermelonDB has an empty string where a required column was left blank.
+        if value in (b"null", b'""') and not info.required:
+            if info.default is None and name in sent:
+                values[name] = None
+            continue
+        try:
+            values[name] = _decode_value(decoder, value)
+        except msgspec.ValidationError as error:
+            message = (
+                f"{name}: {error}." if info.type != Id else f"{name}: 1 to 64 letters, digits, _, - or ."
+            )
+            # Without its slot, a morning entry would pass for a whole day.
+            if info.required or name == "slot":
+                whole = message
+            else:
+                faults.append(Fault(table, id_, name, value, message))
+
+    table = table[:200]
+    if whole or faults or sent.keys() - columns.keys() - {"_status", "_changed"}:
+        push.as_sent.append(Kept(table, id_, raw, "as_sent"))
+    if whole:
+        push.faults.append(Fault(table, id_, None, raw, whole))
+        return None
+    push.faults += faults
+    if table == "profile":
+        push.profile_columns |= values.keys()
+    return CLIENT_TABLES[table](**values)
+
+
+def _decode_value(decoder: msgspec.json.Decoder[Any], value: bytes) -> Any:
+    try:
+        return decoder.decode(value)
+    except msgspec.ValidationError:
+        # SQLite-backed clients write booleans as 0 and 1.
+        if value in (b"0", b"1") and decoder.type in (bool, bool | None):
+            return value == b"1"
+        raise
+
+
+def _check_size(value: bytes) -> None:
+    if len(value) > MAX_VALUE_BYTES:
+        raise Problem("too_large", f"One value may hold {MAX_VALUE_BYTES:,} bytes.")
+    if value[:1] in b"[{":
+        depths = accumulate((byte in b"[{") - (byte in b"]}") for byte in _STRINGS.sub(b"", value))
+        if max(depths) > MAX_NESTING:
+            raise _too_deep()
+
+
+def _too_deep() -> Problem:
+    return Problem("too_large", f"A value may nest {MAX_NESTING} deep.")

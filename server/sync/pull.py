@@ -1,0 +1,99 @@
+"""Answering a pull, from one snapshot and from JSON that was stored ready-made."""
+
+import datetime
+import sqlite3
+from contextlib import suppress
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta, Raw, Struct
+
+from ...schema.days import day_date
+from ...schema.variables import Variable
+from .. import forecasts
+from ..service import Service
+from ..state import CHECKPOINT_DAYS, decode_setup, is_current
+from ..store import records, states
+from ..store.database import Connection
+from ..store.states import Standing
+from .parse import TableChanges
+
+Floats32 = Annotated[bytes, Meta(description="Little-endian float32")]
+
+
+class Checkpoint(Struct):
+    """The state through `date`. Without a date it precedes the diary: step one blank day, then the first."""
+
+    date: datetime.date | None
+    state: Floats32
+
+
+class DeviceState(Struct):
+    """What a phone needs to run `step.onnx` of this model version, and of no other."""
+
+    model_version: str
+    as_of: datetime.date | None
+    factors: Annotated[dict[str, Variable], Meta(description="By id, in the order of their columns")]
+    priors: Floats32
+    checkpoints: Annotated[list[Checkpoint], Meta(description="Oldest first")]
+
+
+Changes = msgspec.defstruct(
+    "Changes", [(table, TableChanges[kind], msgspec.UNSET) for table, kind in records.TABLES.items()]
+)
+
+
+class Pull(Struct):
+    changes: Changes  # pyright: ignore[reportInvalidTypeForm]
+    timestamp: Annotated[int, Meta(ge=1, description="The cursor for the next pull")]
+    epoch: Annotated[str, Meta(description="When it changes, upload every row again with `reupload`")]
+    forecasts_hidden: bool
+    state: Annotated[DeviceState | None, Meta(description="Null if nothing changed, or forecasts are hidden")]
+
+
+def pull(service: Service, person: int, since: int, everything: bool = False) -> Pull:
+    """What changed after `since`. With `everything`, also the live rows that did not."""
+    with service.db.snapshot() as connection:
+        base = states.standing(connection, person)
+        if is_current(base, service.now()):
+            return _answer(connection, base, since, everything)
+    # On a full disk a phone can still fetch its diary.
+    with suppress(sqlite3.OperationalError):
+        forecasts.refresh(service, person)
+    with service.db.snapshot() as connection:
+        return _answer(connection, states.standing(connection, person), since, everything)
+
+
+def _answer(connection: Connection, base: Standing, since: int, everything: bool) -> Pull:
+    # A cursor from the future was handed out before a restore, and says nothing of what the phone lacks.
+    if since > base.cursor:
+        since = 1
+    bodies, deleted = records.changed(connection, base.person, since)
+    if everything and since:
+        bodies, _ = records.changed(connection, base.person, 0)
+    if base.hide_forecasts:
+        bodies["forecasts"] = None
+    # Every live row goes under `updated`: under `created`, a row that the phone has deleted would come back.
+    changes: dict[str, Any] = {
+        table: TableChanges((), Raw(b"[%b]" % body) if body else (), deleted.get(table, ()) if since else ())  # pyright: ignore[reportArgumentType]
+        for table, body in bodies.items()
+    }
+    moved = everything or since < base.cursor
+    state = _device_state(connection, base) if moved and not base.hide_forecasts else None
+    return Pull(changes, base.cursor, base.epoch, bool(base.hide_forecasts), state)
+
+
+def _device_state(connection: Connection, base: Standing) -> DeviceState | None:
+    version, setup_bytes, as_of, _, checkpoint = base.derived
+    if version is None or version != base.live_model or setup_bytes is None:
+        return None
+    setup = decode_setup(setup_bytes)
+    older = states.checkpoints(connection, base.person)
+    if as_of is not None and older and older[0][0] < as_of - CHECKPOINT_DAYS:
+        checkpoints = [Checkpoint(day_date(older[0][0]), older[0][1])]
+    else:
+        checkpoints = [Checkpoint(None, setup.origin())]
+    if as_of is not None and checkpoint is not None:
+        checkpoints.append(Checkpoint(day_date(as_of - 1), checkpoint))
+    date = None if as_of is None else day_date(as_of)
+    return DeviceState(version, date, setup.layout.factors, setup.priors, checkpoints)
