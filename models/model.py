@@ -86,5 +86,7 @@ class Model(Struct, frozen=True):
 
     @property
     def version(self) -> str:
-        digest = hashlib.sha256(msgspec.json.encode([STEP_REVISION, self])).hexdigest()[:10]
+        # As it reads back from storage, where 8 is 8.0.
+        stored = msgspec.json.decode(msgspec.json.encode(self), type=Model)
+        digest = hashlib.sha256(msgspec.json.encode([STEP_REVISION, stored])).hexdigest()[:10]
         return f"{'simulated' if self.simulated else 'trained' if self.people else 'default'}-{digest}"
