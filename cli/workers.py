@@ -66,7 +66,7 @@ def task_map(description: str, scheduler: str | None = None, jobs: int | None = 
             items = list(items)
             folder = _folder_for(function, items)
             results = _saved(folder) if folder else {}
-            if results:
+            if results and folder not in folders:
                 remark(f"Resuming: {len(results):,} of {len(items):,} tasks are already done.")
             if folder:
                 folders.append(folder)

@@ -71,6 +71,7 @@ def _discrimination(analysis: Analysis) -> Figure:
         axes.axvline(evaluation.auc, color=BLUE, linewidth=2, label="true labels")
         axes.set(xlabel="AUC", ylabel="Permutations", title="Permutation test")
         axes.locator_params(axis="y", integer=True)
+        axes.margins(y=0.3)
         axes.legend(frameon=False, loc="upper left")
     return figure
 

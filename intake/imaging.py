@@ -46,8 +46,10 @@ def read_cohort(
     path, reading = Path(path), reading or Reading()
     # Column names and the sheet are the participants table's alone.
     plain = replace(reading, map={}, sheet=None)
-    study = _narrowed(read_study(path), features, atlas) if path.suffix.lower() == ".toml" else None
+    study = read_study(path) if path.suffix.lower() == ".toml" else None
     if study:
+        # New people's only atlas may have any name: a model checks the parcels.
+        study = _narrowed(study, features, atlas if labelled or len(study.atlases) > 1 else None)
         columns = {ours: theirs for ours, theirs in study.columns.items() if labelled or ours != "group"}
         reading = replace(reading, map={**columns, **reading.map})
         case = case or (None if study.case is None else str(study.case))
@@ -77,7 +79,7 @@ def read_cohort(
 
 
 def _narrowed(study: Study, features: Sequence[str], atlas: str | None) -> Study:
-    if atlas is not None and len(study.atlases) > 1:
+    if atlas is not None:
         if atlas not in map(str, study.atlases):
             raise InputError(f"The study has no atlas {atlas}, only {', '.join(map(str, study.atlases))}.")
         study = replace_fields(study, atlases=(atlas,))

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from xml.parsers.expat import ExpatError
 
 import numpy as np
+import polars as pl
 
 from ..models.diary import Floats, Integers
 from ..models.imaging.cleaning import framewise_displacement
@@ -24,6 +25,7 @@ _STATS_COLUMN = re.compile(
     re.IGNORECASE,
 )
 _WHOLE_HEMISPHERE = ("meanthickness", "whitesurfarea")
+_NUMBER = re.compile(r"[+-]?([\d.,]+(e[+-]?\d+)?|inf)|nan|n/?a", re.IGNORECASE)
 _MOTION = ("trans_x", "trans_y", "trans_z", "rot_x", "rot_y", "rot_z")
 _ROW_LABELS = {"column1", "node", "parcel", "roi", "region", "name", "index", "unnamed0", "time", "volume"}
 
@@ -137,6 +139,8 @@ def read_labels(path: Path, reading: Reading) -> dict[str, str]:
     """An atlas's parcels in order, each with its network or an empty text."""
     table = read_table(path, reading, expect=["name", "label", "network"])
     names = table.parse(table.need("name", "label", "parcel"), TEXT, required=True).to_list()
+    if not names:
+        raise InputError(f"{path.name} lists no parcels.")
     column = table.find("network", "network_label")
     networks = table.parse(column, TEXT).fill_null("").to_list() if column else [""] * len(names)
     return {name: own for name, own in zip(names, networks, strict=True) if not _NOT_CORTEX.search(name)}
@@ -163,25 +167,26 @@ def read_grid(path: Path, reading: Reading) -> Grid:
         if values.shape[1] != len(first):
             raise InputError(f"{path.name} has {len(first)} names for {values.shape[1]} columns.")
         return Grid(_names(first) if named else None, values)
-    if not _is_header(header):
+    named = _is_header(header)
+    if not named:
         table = read_table(path, reading, header=False)
-        return Grid(None, table.matrix(_filled(table.columns, header)))
-    columns = _filled(table.columns, header)
-    columns = columns[name_key(columns[0]) in _ROW_LABELS :]
-    return Grid(_names(columns), table.matrix(columns))
-
-
-def _filled(columns: list[str], first_row: Sequence[str]) -> list[str]:
-    """Without the empty columns that a separator at the end of each line makes."""
-    return columns[: max(place for place, cell in enumerate(first_row, 1) if cell.strip())]
+    columns = table.columns[named and name_key(table.columns[0]) in _ROW_LABELS :]
+    # A separator at the end of each line makes a column without a name or values.
+    while len(columns) > 1 and columns[-1].startswith("column ") and table.frame[columns[-1]].is_null().all():
+        columns = columns[:-1]
+    if len(columns) == len(table.frame):
+        # Fisher's z of a parcel with itself.
+        table.frame = table.frame.with_columns(pl.col(columns).replace(["inf", "Inf"], None))
+    return Grid(_names(columns) if named else None, table.matrix(columns))
 
 
 def _is_header(cells: Sequence[str]) -> bool:
-    cells = [cell.strip() for cell in cells if cell.strip()]
+    """Whether a first row holds names. One bad cell among numbers is a fault, and no name."""
+    cells = [part.strip() for cell in cells for part in re.split("[\t;]", cell) if part.strip()]
     if len(cells) > 2 and all(map(str.isdecimal, cells)):
         # pandas and atlases number their columns.
         return bool((np.diff([int(cell) for cell in cells]) > 0).all())
-    return not all(re.fullmatch(r"[+-]?([\d.,]+(e[+-]?\d+)?|inf)|nan|n/?a", cell.lower()) for cell in cells)
+    return 2 * sum(bool(_NUMBER.fullmatch(cell)) for cell in cells) <= len(cells)
 
 
 def _names(header: Sequence[str]) -> tuple[str, ...] | None:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -64,6 +65,10 @@ def read_scans(table: Table, groups: Groups | None) -> Scans:
 
     if sessions:
         follow_up = _follow_up(table, sessions)
+        if late := sorted(set(subjects) - set(compress(subjects, ~follow_up))):
+            table.reading.remark(
+                f"Without a baseline scan, these are scored but never trained on: {some(late)}."
+            )
     else:
         follow_up = ~pl.Series(subjects).is_first_distinct().to_numpy()
         if follow_up.any():

@@ -149,7 +149,7 @@ def _read_scale(
     if "thickness" in values and (empty := np.flatnonzero((values["thickness"] == 0).any(axis=1))).size:
         reading.remark(
             "A thickness of 0, which FreeSurfer writes for a parcel that it did not find, is used as it is "
-            f"for {some([_lower(sources[scan].label) for scan in empty])}."
+            f"for {some([sources[scan].label.removeprefix('Subject ') for scan in empty])}."
         )
 
     parcels = {feature: parcels[feature] for feature in FEATURES if feature in parcels}

@@ -40,8 +40,8 @@ def associations(
     # Controls are never predicted here, so their template has seen no held-out patient.
     values = scale.matrix(scale.template(scans.baseline & ~scans.case), classifier.setting.features)
     for name, scores in scans.clinical.items():
-        known = scans.baseline & scans.case & np.isfinite(scores)
-        if known.sum() >= FEWEST_PATIENTS and np.ptp(scores[known]) > 0:
+        known = scans.training(scans.case & np.isfinite(scores))
+        if len(known) >= FEWEST_PATIENTS and np.ptp(scores[known]) > 0:
             found.append(regress(name, values[known], scores[known], protocol, paper_order=paper_order))
     return found
 

@@ -45,10 +45,13 @@ def fit_classifier(cohort: Cohort, protocol: Protocol | None = None, spread: Map
     if not len(selection.columns):
         raise InputError("No feature differs between the groups at all, so there is no model to fit.")
 
-    baseline = cohort.scans.baseline
+    baseline = cohort.scans.training()
     template = scale.template(baseline) if "gradient" in setting.features else None
     rows = scale.matrix(template, setting.features)[baseline].astype(np.float32)
     selected = np.searchsorted(scale.positions(setting.features), selection.columns)
+    if len(selected) == rows.shape[1]:
+        # skl2onnx takes a selection of every column for no selection, and would not reorder them.
+        selected.sort()
     selector = ColumnTransformer([("kept", "passthrough", selected.tolist())]).fit(rows)
     # Trees ignore differences below 1e-7, so units matter. Scaling by powers of two rounds nothing, and a
     # value on a threshold then takes the same branch in every runtime.

@@ -91,7 +91,7 @@ class Scale:
             np.repeat([name in features for name in self.parcels], [len(p) for p in self.parcels.values()])
         )
 
-    def template(self, scans: Bools) -> Floats | None:
+    def template(self, scans: Bools | Integers) -> Floats | None:
         """The gradient template of these scans, if there are gradients to align."""
         if self.edges is None or "gradient" not in self.parcels:
             return None
@@ -138,6 +138,11 @@ class Scans:
     @property
     def baseline(self) -> Bools:
         return ~self.follow_up
+
+    def training(self, allowed: Bools | bool = True) -> Integers:
+        """The allowed baseline scans in order of subject, so that a file's order of rows changes nothing."""
+        order = np.argsort(self.subjects)
+        return order[(self.baseline & allowed)[order]]
 
     def label(self, scan: int) -> str:
         session = f", session {self.sessions[scan]}" if self.sessions and self.sessions[scan] else ""

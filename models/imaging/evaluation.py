@@ -142,7 +142,7 @@ def _run_fold(cohort: Cohort, protocol: Protocol, task: _Task) -> _Result:
     scale = cohort.scales[task.scale]
     case, folds = split(cohort.scans, protocol, task.repeat, task.shuffled)
     held = folds == task.fold
-    training = ~held & cohort.scans.baseline
+    training = cohort.scans.training(~held)
     values = scale.matrix(scale.template(training))
     # The stream leaves out the scale, so that all settings compete on the same inner folds.
     random = protocol.random(task.shuffled, task.repeat, task.fold)
@@ -155,7 +155,7 @@ def _run_fold(cohort: Cohort, protocol: Protocol, task: _Task) -> _Result:
 def _votes(
     values: Floats,
     case: Bools,
-    training: Bools,
+    training: Integers,
     held: Bools,
     selections: list[Selection],
     protocol: Protocol,
@@ -235,6 +235,6 @@ def _run_leaky_repeat(
     votes = np.empty((len(selections[index]), len(case)))
     for fold in np.unique(folds).tolist():
         held, random = folds == fold, protocol.random(False, repeat, fold)
-        training = ~held & scans.baseline
+        training = scans.training(~held)
         votes[:, held] = _votes(values, case, training, held, selections[index], protocol, random)
     return votes

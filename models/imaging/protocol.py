@@ -84,17 +84,20 @@ def select_each(
 ) -> list[Selection]:
     """A selection for each of the scale's settings, as positions in the matrix of all features."""
     values, target, folds = standardise(training, training), case.astype(float), deal(case, random)
+    # A forest depends on the order of its columns, which must not be whatever order a file had.
+    names = np.array([f"{feature}_{parcel}".casefold() for feature, parcel in scale.columns()])
     selections = []
     for features in protocol.combinations(scale):
         positions = scale.positions(features)
         for found in select(values[:, positions], target, folds, protocol.l1_ratios, protocol.patience):
-            selections.append(Selection(positions[found.columns], found.penalty, found.error))
+            kept = positions[found.columns]
+            selections.append(Selection(kept[np.argsort(names[kept])], found.penalty, found.error))
     return selections
 
 
 def select_on_everyone(cohort: Cohort, protocol: Protocol, index: int) -> list[Selection]:
     """`select_each` on all baseline scans at one scale: right for a final model, a leak for an evaluation."""
-    scale, baseline = cohort.scales[index], cohort.scans.baseline
+    scale, baseline = cohort.scales[index], cohort.scans.training()
     values = scale.matrix(scale.template(baseline))[baseline]
     return select_each(scale, protocol, values, cohort.scans.case[baseline], protocol.random())
 

@@ -90,7 +90,9 @@ class _Problem:
         self.columns = np.ascontiguousarray((values - self.means).T)
         self.target = target - self.intercept
         self.covariance = self.columns @ self.target
-        self.gram = self.columns @ self.columns.T if values.shape[1] <= len(values) else None
+        # With many rows it pays to multiply all columns once, for up to four times the data's memory.
+        rows, columns = values.shape
+        self.gram = self.columns @ self.columns.T if columns <= rows * (4 if rows > 200 else 1) else None
 
     def path(self, ratio: float, penalties: Floats) -> Iterator[tuple[Integers, Floats]]:
         """The selected columns and their coefficients at each lambda."""

@@ -57,7 +57,7 @@ def simulate(pairs: int, random: np.random.Generator) -> Iterator[SimulatedScan]
         case = person % 2 == 0
         frequency, duration = float(random.integers(1, 15)), float(random.integers(1, 25))
         anatomy = {name: random.normal(*typical, len(network)) for name, typical in _TYPICAL.items()}
-        anatomy["thickness"] -= case * (network == 0) * 0.018 * frequency
+        anatomy["thickness"] -= case * (network == 0) * (0.05 + 0.02 * frequency)
         coupling = random.normal(1, 0.15, len(network)) + case * (network == 1) * 0.1
         for follow_up in (False, True):
             nuisance = random.normal(size=VOLUMES)

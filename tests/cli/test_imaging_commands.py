@@ -58,6 +58,12 @@ def test_evaluate_needs_no_extra_and_prints_only_json(table):
     assert "paper_order" not in result
 
 
+def test_the_order_of_rows_and_columns_changes_nothing(cli, table):
+    before = json.loads(cli("imaging", "evaluate", table, "--json", *QUICK).stdout)
+    pd.read_csv(table, dtype=str).iloc[::-1, ::-1].to_csv(table, index=False)
+    assert json.loads(cli("imaging", "evaluate", table, "--json", *QUICK).stdout)["auc"] == before["auc"]
+
+
 def test_the_papers_order_stands_beside_the_honest_figure(cli, table):
     rows = pd.read_csv(
         io.StringIO(cli("imaging", "evaluate", table, "--csv", "--paper-order", *QUICK).stdout)
@@ -123,7 +129,7 @@ def test_one_new_subject_gets_pythons_score_from_onnx(cli, demo):
 
 def test_a_written_feature_table_evaluates_like_its_study(cli, demo):
     study, table = demo[0] / "study.toml", demo[0] / "features.csv"
-    only = ("--atlas", 28, "--features", "thickness,degree")
+    only = ("--atlas", 28, "--features", "thickness,sulcal depth")
     table.write_text(cli("imaging", "features", study, "--jobs", 1, *only).stdout)
     direct = json.loads(cli("imaging", "evaluate", study, "--json", *only, *QUICK).stdout)
     again = json.loads(cli("imaging", "evaluate", table, "--json", *QUICK).stdout)
@@ -175,7 +181,7 @@ def test_the_real_abide_tables_run_end_to_end(cli, shared, tmp_path):
 def test_a_dask_cluster_that_loses_a_worker_gives_the_local_result(cli, cache, table):
     from distributed import LocalCluster
 
-    command = ("imaging", "evaluate", table, "--json", "--grid", *QUICK, "--repeats", 6)
+    command = ("imaging", "evaluate", table, "--json", "--grid", *QUICK, "--repeats", 4)
     local = cli(*command).stdout
     # A scheduler alone: the workers are processes of our own, which nothing restarts.
     with LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster:
@@ -202,7 +208,7 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_local_result(cli, cache, t
             for worker in workers:
                 worker.kill()
                 worker.wait()
-    assert 0 < lost[0] < 30
+    assert 0 < lost[0] < 20
     assert remote == local
 
 

@@ -51,6 +51,9 @@ WRITERS = {
     "numbered.csv": lambda path, values: pd.DataFrame(values).to_csv(path, index=False),
     "german.csv": lambda path, values: frame(values).to_csv(path, sep=";", decimal=",", index=False),
     "bare.csv": lambda path, values: np.savetxt(path, values, delimiter=","),
+    "bare.tsv": lambda path, values: frame(values).to_csv(
+        path, sep="\t", decimal=",", index=False, header=False
+    ),
     "txt": lambda path, values: np.savetxt(path, values, "%24.16f"),
     "named.txt": lambda path, values: frame(values).to_csv(path, sep=" ", index=False),
     "npy": np.save,
@@ -71,6 +74,28 @@ def test_every_functional_format_gives_the_same_features(tmp_path, kind, suffix)
     (scale,) = study(tmp_path, f'{kind} = "{{subject}}.{suffix}"').scales
     assert scale.features == ("degree", "betweenness", "gradient")
     np.testing.assert_allclose(scale.values["degree"][1], connectome(connectivity(SERIES["bo"])).degree)
+
+
+def test_fisher_z_matrices_may_have_an_infinite_diagonal(tmp_path):
+    for subject, series in SERIES.items():
+        np.savetxt(tmp_path / f"{subject}.csv", connectivity(series) + np.diag([np.inf] * 30), delimiter=",")
+    (scale,) = study(tmp_path, 'connectivity = "{subject}.csv"\nfisher_z = true').scales
+    np.testing.assert_allclose(scale.values["degree"][1], connectome(connectivity(SERIES["bo"])).degree)
+
+
+def test_gifti_labels_parcellate_like_an_annot(tmp_path):
+    labels = nib.gifti.GiftiLabelTable()
+    for key, name in enumerate(["???", "cuneus", "insula"]):
+        labels.labels.append(nib.gifti.GiftiLabel(key))
+        labels.labels[-1].label = name
+    for side in "LR":
+        keys = nib.gifti.GiftiDataArray(np.array([0, 2, 2, 1], np.int32))
+        nib.GiftiImage(labeltable=labels, darrays=[keys]).to_filename(tmp_path / f"{side}.label.gii")
+        for subject in SERIES:
+            nib.freesurfer.write_morph_data(tmp_path / f"{subject}.{side}", np.array([9, 2, 3, 4]))
+    (scale,) = study(tmp_path, 'annot = "{H}.label.gii"\nthickness = "{subject}.{H}"').scales
+    assert scale.parcels["thickness"] == ("lh_cuneus", "lh_insula", "rh_cuneus", "rh_insula")
+    assert scale.values["thickness"][0].tolist() == [4, 2.5, 4, 2.5]
 
 
 def test_parcels_are_matched_by_name_whatever_their_order(tmp_path):
