@@ -4,34 +4,24 @@ from collections.abc import Callable
 from dataclasses import fields
 from functools import wraps
 from typing import Any
-from zoneinfo import ZoneInfo
 
 import click
 
-from ..intake.reading import Reading
+from ..intake.reading import Reading, pairs
+from ..schema.days import is_timezone
 from .output import remark
 
 Command = Callable[..., Any]
 
 
-def _pairs(_context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
-    pairs = {}
-    for text in given:
-        # One flag may hold several pairs, though a column's name may have a comma too.
-        parts = text.split(",")
-        for pair in parts if all("=" in part for part in parts) else [text]:
-            name, _, value = (part.strip() for part in pair.partition("="))
-            if not name or not value or name in pairs:
-                raise click.BadParameter(f"write {option.metavar}, once for each name, not {pair!r}.")
-            pairs[name] = value
-    return pairs
+def _pairs(_context: click.Context, _option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+    return pairs(given)
 
 
 def _zone(_context: click.Context, _option: click.Parameter, name: str | None) -> str | None:
-    try:
-        return name and ZoneInfo(name).key
-    except (KeyError, ValueError, OSError) as error:
-        raise click.BadParameter(f"{name!r} is not a time zone like Europe/Paris.") from error
+    if name is not None and not is_timezone(name):
+        raise click.BadParameter(f"{name!r} is not a time zone like Europe/Paris.")
+    return name
 
 
 def _choice(*values: str) -> click.Choice[str]:

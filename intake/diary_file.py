@@ -2,7 +2,6 @@
 
 import datetime
 from dataclasses import dataclass
-from pathlib import Path
 
 import polars as pl
 
@@ -16,10 +15,12 @@ from .diary_rows import Rows, read_rows
 from .drugs import medicines
 from .ledger import Ledger
 from .reading import DAY_ONE, Question, Reading
+from .source import File, as_file
 from .table import LINE, TOO_LONG, read_ragged
 
 ENTRY_KEY = ["person", "day", "slot"]
 EPISODE_KEY = ["person", "day", "start_time"]
+EARLIEST = datetime.date(1950, 1, 1)
 
 _EXPECTED = [name for role, others in (NAMES | ATTACK_NAMES).items() for name in (role, *others)]
 _ORDERING = ("minute", "recorded_at")
@@ -63,11 +64,14 @@ def day_offset(reading: Reading) -> int:
     return day_number(reading.day_one or DAY_ONE) - 1
 
 
-def read_diary_file(path: Path | str, reading: Reading, *, latest: datetime.date | None = None) -> DiaryFile:
-    """Rows that cannot be read go to the ledger, as do those after `latest`. A doubtful column raises."""
-    ledger = Ledger(Path(path).name)
+def read_diary_file(path: File | str, reading: Reading, *, today: datetime.date | None = None) -> DiaryFile:
+    """Rows that cannot be read go to the ledger. A column that could be read in two ways raises.
+
+    With `today`, so do the rows whose dates a server would not take from a phone.
+    """
+    ledger = Ledger(as_file(path).name)
     form, count, rows = _read(path, reading, ledger)
-    frame = _placed(rows, latest, reading, ledger)
+    frame = _placed(rows, today, reading, ledger)
     rows = rows._replace(frame=frame)
 
     last = pl.max_horizontal("day", "end_day") if rows.lists_attacks else pl.col("day")
@@ -85,11 +89,11 @@ def read_diary_file(path: Path | str, reading: Reading, *, latest: datetime.date
         form, count, rows.people, rows.dated, rows.factors, entries, episodes, doses, spans, spans.clear(),
         folded, ledger,
     )  # fmt: skip
-    _settle_unlogged(file, Path(path).name, reading)
+    _settle_unlogged(file, as_file(path).name, reading, today)
     return file
 
 
-def _read(path: Path | str, reading: Reading, ledger: Ledger) -> tuple[str, int, Rows]:
+def _read(path: File | str, reading: Reading, ledger: Ledger) -> tuple[str, int, Rows]:
     table, too_long = read_ragged(path, reading, expect=[*_EXPECTED, *apps.EXPECTED])
     count = len(table.frame) + len(too_long)
     ledger.add(too_long, TOO_LONG)
@@ -104,7 +108,7 @@ def _any_of(columns: list[str]) -> pl.Expr:
     return pl.any_horizontal(pl.col(LINE).is_null(), *(pl.col(name).is_not_null() for name in columns))
 
 
-def _placed(rows: Rows, latest: datetime.date | None, reading: Reading, ledger: Ledger) -> pl.DataFrame:
+def _placed(rows: Rows, today: datetime.date | None, reading: Reading, ledger: Ledger) -> pl.DataFrame:
     """The rows that have a person and a plausible day, sorted."""
     frame = rows.frame
     answers = [name for name in frame.columns if name not in (LINE, *ENTRY_KEY, *_ORDERING)]
@@ -112,11 +116,14 @@ def _placed(rows: Rows, latest: datetime.date | None, reading: Reading, ledger: 
     nameless = frame.filter(pl.col("person").is_null())
     ledger.add(nameless.filter(answered)[LINE], "the row names no person")
     ledger.add(nameless[LINE], _NO_ANSWERS, fault=False)
-    if latest:
-        last = day_number(latest) - (0 if rows.dated else day_offset(reading))
-        future = frame.filter(pl.col("day") > last).filter(answered)
-        reason = "the date is in the future" if rows.dated else "the day falls in the future: see --day-one"
-        ledger.add(future[LINE], reason)
+    if today:
+        offset = 0 if rows.dated else day_offset(reading)
+        first, last = day_number(EARLIEST) - offset, day_number(today) + 1 - offset
+        what, hint = ("the date is", "Check its year") if rows.dated else ("the day falls", "See --day-one")
+        future = frame.filter(pl.col("day") > last)
+        ledger.add(future.filter(answered)[LINE], f"{what} beyond tomorrow. {hint}")
+        ledger.add(future[LINE], _NO_ANSWERS, fault=False)
+        ledger.add(frame.filter(pl.col("day") < first)[LINE], f"{what} before {EARLIEST.year}. {hint}")
         if rows.lists_attacks:
             ledger.add(frame.filter(pl.col("end_day") > last)[LINE], "the attack ends in the future")
     frame = ledger.without(frame)
@@ -154,12 +161,12 @@ def _doses(frame: pl.DataFrame) -> pl.DataFrame:
     return doses.with_columns(stated).select(*_PLACE, *_TAKEN)
 
 
-def _settle_unlogged(file: DiaryFile, name: str, reading: Reading) -> None:
+def _settle_unlogged(file: DiaryFile, name: str, reading: Reading, today: datetime.date | None) -> None:
     """Applies `--unlogged`, and asks for it if the file lists only attacks and leaves days between them."""
     if reading.unlogged == "clear":
         # A template's rows may run on into days that have not happened.
-        today = day_number(datetime.date.today()) if file.dated else 2**31 - 1
-        past = file.spans.with_columns(pl.col("last").clip(upper_bound=today))
+        last = day_number(today or datetime.date.today()) if file.dated else None
+        past = file.spans.with_columns(pl.col("last").clip(upper_bound=last)) if last else file.spans
         file.clear = past.filter(pl.col("first") <= pl.col("last"))
     if reading.unlogged:
         return

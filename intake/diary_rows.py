@@ -17,7 +17,8 @@ from .diary_columns import ANSWERS, SLOT, find_factors, find_roles
 from .ledger import Ledger
 from .table import LINE, Table, quoted
 
-_LONGEST_ATTACK = 366
+# A longer one has a mistyped date, or was never ended, and would fill the diary with attack days.
+MAX_EPISODE_DAYS = 60
 _SUMMARY = r"(?i)^(?:#|(?:grand |sub)?totals?\b|(?:sum|mean|average|avg|median|count)\b)"
 
 
@@ -26,7 +27,8 @@ def _notes(cells: pl.Series, style: Style) -> pl.Series:
 
 
 def _names(cells: pl.Series, _: Style) -> pl.Series:
-    return cells.set((cells.str.len_chars() > 200) | cells.str.contains(r"\p{Cc}"), None)
+    names = cells.str.replace_all(r"\p{Cf}", "").str.replace_all(r"\s+", " ").str.normalize("NFC")
+    return names.set(~names.str.len_chars().is_between(1, 200) | names.str.contains(r"\p{C}"), None)
 
 
 def _instants(cells: pl.Series, style: Style) -> pl.Series:
@@ -40,7 +42,7 @@ def _instants(cells: pl.Series, style: Style) -> pl.Series:
 
 
 _NOTE = Parser(_notes, f"a text of up to {MAX_NOTE:,} characters", TEXT.missing)
-_NAME = Parser(_names, "a name of up to 200 characters on one line", TEXT.missing)
+_NAME = Parser(_names, "a name of up to 200 printable characters", TEXT.missing)
 _DAY_NUMBER = replace(number(-1_000_000, 10_000_000, whole=True), expected="a day's number")
 _PARSERS = ANSWERS | {
     "note": _NOTE,
@@ -170,7 +172,7 @@ def _attack_ends(
             raise InputError(
                 f"{table.path.name}: {roles['lasted']} needs a unit in each cell, like 4h or 2d."
             )
-        lasted = ledger.read(table, roles["lasted"], replace(hours(24 * _LONGEST_ATTACK), missing=ongoing))
+        lasted = ledger.read(table, roles["lasted"], replace(hours(MAX_VALUE), missing=ongoing))
         shift = table.parse(SHIFT, NUMBER).fill_null(0) if SHIFT in table.columns else 0
         minutes = (lasted * 60 + shift).round().cast(pl.Int32).clip(0)
         end = pl.col("start_time").fill_null(0) + minutes
@@ -183,7 +185,7 @@ def _attack_ends(
     length = pl.col("end_day") - pl.col("day")
     backwards = (length < 0) | ((length == 0) & (pl.col("end_time") < pl.col("start_time")))
     ledger.add(ends.filter(backwards)[LINE], "the attack ends before it starts")
-    ledger.add(ends.filter(length > _LONGEST_ATTACK)[LINE], "the attack lasts over a year. Check its dates")
+    ledger.add(ends.filter(length > MAX_EPISODE_DAYS)[LINE], f"the attack lasts over {MAX_EPISODE_DAYS} days")
 
     used = [column for role, column in roles.items() if role == "pain" or role not in ANSWERS]
     if unread := [column for column in table.columns if column not in (*used, SHIFT)]:

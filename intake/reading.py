@@ -3,7 +3,7 @@
 import datetime
 import re
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -60,3 +60,16 @@ class Reading:
 def name_key(name: str) -> str:
     """A name without its case, spacing and punctuation: `Person ID` and `person_id` are one name."""
     return re.sub(r"[\W_]+", "", name.casefold()) or name.strip()
+
+
+def pairs(given: Iterable[str]) -> dict[str, str]:
+    """Texts like `date=Datum` as a mapping. One may hold several pairs, though a name may have a comma too."""
+    found = {}
+    for text in given:
+        parts = text.split(",")
+        for pair in parts if all("=" in part for part in parts) else [text]:
+            name, _, value = (part.strip() for part in pair.partition("="))
+            if not name or not value or name in found:
+                raise InputError(f"Write NAME=VALUE, once for each name, not {pair!r}.")
+            found[name] = value
+    return found

@@ -11,6 +11,7 @@ import tempfile
 import zlib
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, cast
 
@@ -23,12 +24,30 @@ _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _BOM = b"\xef\xbb\xbf"
 
 
+@dataclass(frozen=True)
+class Upload:
+    """A file that is in memory, so that it never touches the disk."""
+
+    name: str
+    content: bytes
+
+    def open(self, _mode: str) -> io.BufferedReader:
+        return io.BufferedReader(cast(io.RawIOBase, io.BytesIO(self.content)))
+
+
+File = Path | Upload
+
+
+def as_file(path: File | str) -> File:
+    return path if isinstance(path, Upload) else Path(path)
+
+
 def is_workbook(start: bytes) -> bool:
     return start.startswith(_WORKBOOKS)
 
 
 @contextmanager
-def _decoding(path: Path, encoding: str) -> Iterator[None]:
+def _decoding(path: File, encoding: str) -> Iterator[None]:
     try:
         yield
     except UnicodeError as error:
@@ -39,7 +58,7 @@ def _decoding(path: Path, encoding: str) -> Iterator[None]:
         raise InputError(f"{path.name} is a damaged gzip file: {error}.") from error
 
 
-def not_text(path: Path, encoding: str) -> InputError:
+def not_text(path: File, encoding: str) -> InputError:
     return Question(
         f"{path.name} is not {encoding} text. Save it as CSV UTF-8, or name its encoding: --encoding cp1252 "
         'for Excel\'s CSV in Western Europe and the Americas, --encoding utf-16 for its "Unicode Text".',
@@ -52,7 +71,7 @@ def _text(file: io.BufferedReader, encoding: str) -> io.TextIOWrapper:
     return io.TextIOWrapper(binary, encoding)
 
 
-def _transcode(file: io.BufferedReader, path: Path, encoding: str, target: IO[bytes]) -> None:
+def _transcode(file: io.BufferedReader, path: File, encoding: str, target: IO[bytes]) -> None:
     """Writes the text of `file` as UTF-8 whose lines end in a line feed."""
     with _decoding(path, encoding):
         writer = io.TextIOWrapper(target, "utf-8", newline="")
@@ -60,7 +79,7 @@ def _transcode(file: io.BufferedReader, path: Path, encoding: str, target: IO[by
         writer.detach()
 
 
-def load(path: Path, reading: Reading, expect: Collection[str]) -> tuple[bytes, bool]:
+def load(path: File, reading: Reading, expect: Collection[str]) -> tuple[bytes, bool]:
     """The whole file as UTF-8, and whether it is a workbook, whose sheet comes as CSV."""
     with path.open("rb") as file:
         if is_workbook(file.peek(4)):
@@ -102,7 +121,7 @@ def _cell(value: object) -> str:
     return str(value)
 
 
-def _sheet(file: IO[bytes], path: Path, reading: Reading, expect: Collection[str]) -> bytes:
+def _sheet(file: IO[bytes], path: File, reading: Reading, expect: Collection[str]) -> bytes:
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     try:

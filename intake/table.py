@@ -31,6 +31,7 @@ from .cells import NUMBER, TEXT, YES_NO, Ambiguous, Parser, Style, choice, hours
 from .dates import DATE
 from .layout import Layout, find_layout
 from .reading import Question, Reading, name_key
+from .source import File
 
 __all__ = [
     "DATE", "LINE", "NUMBER", "TEXT", "YES_NO", "Layout", "Parser", "Reading", "Table", "choice", "hours",
@@ -65,7 +66,7 @@ class Column(NamedTuple):
 
 @dataclass
 class Table:
-    path: Path
+    path: File
     reading: Reading
     layout: Layout
     columns: list[str]
@@ -216,7 +217,7 @@ def quoted(text: str) -> str:
 
 
 def read_table(
-    path: Path | str, reading: Reading = _DEFAULT, *, expect: Collection[str] = (), header: bool = True
+    path: File | str, reading: Reading = _DEFAULT, *, expect: Collection[str] = (), header: bool = True
 ) -> Table:
     """Reads a table into memory.
 
@@ -230,10 +231,10 @@ def read_table(
 
 
 def read_ragged(
-    path: Path | str, reading: Reading, *, expect: Collection[str], header: bool = True
+    path: File | str, reading: Reading, *, expect: Collection[str], header: bool = True
 ) -> tuple[Table, list[int]]:
     """Like `read_table`, but rows longer than the header are left out, and their lines returned."""
-    path, expect = Path(path), [*expect, *reading.map.values()]
+    path, expect = source.as_file(path), [*expect, *reading.map.values()]
     data, workbook = source.load(path, reading, expect)
     layout = _layout(io.BytesIO(data), path, reading, expect, header, workbook)
     names = _names(path, layout, reading)
@@ -268,7 +269,7 @@ def scan_table(path: Path | str, reading: Reading = _DEFAULT, *, expect: Collect
 
 def _layout(
     file: io.BufferedIOBase,
-    path: Path,
+    path: File,
     reading: Reading,
     expect: Collection[str],
     header: bool,
@@ -292,7 +293,7 @@ def _layout(
     return Layout(",", layout.skip_lines, layout.header, ".") if workbook else layout
 
 
-def _names(path: Path, layout: Layout, reading: Reading) -> list[str]:
+def _names(path: File, layout: Layout, reading: Reading) -> list[str]:
     given = TEXT(pl.Series(layout.header, dtype=pl.String), Style(reading, None, ""))[0]
     names = ["".join(filter(str.isprintable, " ".join((name or "").split()))).strip() for name in given]
     names = [name or f"column {place}" for place, name in enumerate(names, 1)]
@@ -338,7 +339,7 @@ def _scan(data: bytes | Path, layout: Layout, names: list[str]) -> pl.LazyFrame:
     ).with_row_index(LINE, layout.skip_lines + 1)
 
 
-def _careful_rows(lines: Iterable[str], path: Path, layout: Layout) -> Iterator[tuple[int, list[str]]]:
+def _careful_rows(lines: Iterable[str], path: File, layout: Layout) -> Iterator[tuple[int, list[str]]]:
     """Each row and its line, from a slow reader that knows where it is and allows 5" in a bare cell."""
     lines = iter(lines)
     for _ in range(layout.skip_lines):
@@ -356,7 +357,7 @@ def _careful_rows(lines: Iterable[str], path: Path, layout: Layout) -> Iterator[
 
 
 def _read_carefully(
-    data: bytes, path: Path, layout: Layout, names: list[str], too_long: list[int]
+    data: bytes, path: File, layout: Layout, names: list[str], too_long: list[int]
 ) -> pl.DataFrame:
     width = len(names)
     tidy, lines = io.StringIO(), []

@@ -16,6 +16,7 @@ from .routes.admin import admin
 from .routes.diary import diary
 from .routes.models import models
 from .routes.status import status
+from .routes.uploads import uploads
 from .service import Service
 from .store.people import NameTaken, NoSuchPerson
 from .store.records import encode
@@ -27,6 +28,7 @@ BLUEPRINTS = (
     models,
     admin,
     status,
+    uploads,
 )
 
 _HTTP_CODES = {404: "not_found", 405: "method_not_allowed", 413: "too_large"}

@@ -1,0 +1,186 @@
+"""Importing an upload in a child process.
+
+Polars would add tens of megabytes to every worker for good, and a small workbook can unpack to fill any memory.
+A child gives it all back, and can be limited and stopped.
+"""
+
+import datetime
+import fcntl
+import gzip
+import io
+import os
+import resource
+import signal
+import sqlite3
+import subprocess
+import sys
+import zipfile
+import zlib
+from contextlib import ExitStack, closing, suppress
+from pathlib import Path
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from ..intake.reading import Question, Reading, pairs
+from ..schema.days import is_timezone
+from ..schema.errors import InputError
+from .import_report import Report
+from .limits import MAX_BODY, MAX_RECORDS
+from .problems import Problem, ProblemDocument
+from .store import people
+from .store.database import Database, locked
+from .store.states import UnknownPerson
+
+MAX_SECONDS = 120
+MAX_MEMORY = 2**31
+MAX_LISTED = 1000
+"""Of the rows set aside."""
+
+_Text = Annotated[str, Meta(max_length=4000)]
+
+
+class ImportQuery(Struct):
+    """The flags of `interictal import`."""
+
+    dry_run: Annotated[bool, Meta(description="Report, and store nothing")] = False
+    overwrite: Annotated[bool, Meta(description="Also replace imported entries that were edited since")] = (
+        False
+    )
+    unlogged: Literal["clear", "unknown"] | None = None
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    decimal: Literal[".", ","] | None = None
+    encoding: _Text = "utf-8"
+    sheet: _Text | None = None
+    timezone: Annotated[_Text, Meta(description="For UTC timestamps. By default, the profile's")] | None = (
+        None
+    )
+    day_one: datetime.date | None = None
+    map: Annotated[_Text, Meta(description="OURS=THEIRS, a line each")] = ""
+    factor: Annotated[_Text, Meta(description="NAME=KIND, a line each")] = ""
+    ignore: Annotated[_Text, Meta(description="Columns to leave out, a line each")] = ""
+
+
+class Needs(ProblemDocument):
+    needs: str
+    """The query parameter that would settle it."""
+
+
+class _Job(Struct):
+    directory: str
+    person: int
+    now: int
+    query: ImportQuery
+    content: bytes
+
+
+class _Outcome(Struct):
+    report: Report | None = None
+    code: str = ""
+    detail: str = ""
+    needs: str = ""
+
+
+def import_upload(directory: Path, person: int, content: bytes, query: ImportQuery, now: int) -> Report:
+    job = msgspec.msgpack.encode(_Job(str(directory), person, now, query, content))
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(locked(directory / "import.lock", fcntl.LOCK_EX | fcntl.LOCK_NB))
+        except BlockingIOError:
+            raise Problem("rate_limited", "Another file is being imported.", {"Retry-After": "2"}) from None
+        try:
+            # Its standard error could quote the file, so it stays out of the log.
+            child = subprocess.run(
+                [sys.executable, "-P", "-m", __name__],
+                input=job,
+                capture_output=True,
+                timeout=MAX_SECONDS,
+                env=os.environ | {"POLARS_MAX_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
+                check=False,
+            )
+        except subprocess.TimeoutExpired:
+            raise Problem("too_large", f"The file took over {MAX_SECONDS} seconds to read.") from None
+    if child.returncode == -signal.SIGABRT:  # How Rust libraries run out of memory.
+        raise Problem("too_large", _TOO_MUCH_MEMORY)
+    if child.returncode:
+        raise RuntimeError(f"the importing process ended with status {child.returncode}")
+    outcome = msgspec.msgpack.decode(child.stdout, type=_Outcome)
+    if outcome.report:
+        return outcome.report
+    problem = Problem(outcome.code, outcome.detail)
+    if outcome.needs:
+        problem.document = Needs(**msgspec.structs.asdict(problem.document), needs=outcome.needs)
+    raise problem
+
+
+_TOO_MUCH_MEMORY = "The file takes too much memory to read. Send it in parts."
+
+
+def _check_unpacked_size(content: bytes) -> None:
+    size = 0
+    # The reader explains a damaged file.
+    with suppress(OSError, EOFError, zlib.error, zipfile.BadZipFile):
+        if content.startswith(b"\x1f\x8b"):
+            size = len(gzip.GzipFile(fileobj=io.BytesIO(content)).read(MAX_BODY + 1))
+        elif content.startswith(b"PK"):
+            # A sheet's XML is several times as long as the same table in CSV.
+            size = sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(content)).infolist()) // 4
+    if size > MAX_BODY:
+        raise Problem("too_large", "The file is too large once unpacked. Send it in parts.")
+
+
+def _import(job: _Job) -> Report:
+    from ..intake.source import Upload
+    from . import importing
+
+    query = job.query
+    if query.timezone and not is_timezone(query.timezone):
+        raise InputError(f"{query.timezone!r} is not a time zone like Europe/Paris.")
+    _check_unpacked_size(job.content)
+    with closing(Database(Path(job.directory))) as db:
+        name = db.read(people.get, job.person).name
+        reading = Reading(
+            encoding=query.encoding,
+            map=pairs(query.map.splitlines()),
+            date_order=query.date_order,
+            decimal=query.decimal,
+            sheet=query.sheet,
+            factor=pairs(query.factor.splitlines()),
+            ignore=tuple(query.ignore.splitlines()),
+            unlogged=query.unlogged,
+            timezone=query.timezone or db.read(people.profile, job.person).timezone,
+            day_one=query.day_one,
+        )
+        source = importing.read_source(Upload("The file", job.content), reading, job.now)
+        if source.records.sizes.sum() > MAX_RECORDS:
+            raise Problem("too_large", f"A file may hold {MAX_RECORDS:,} records. Send it in parts.")
+        options = importing.Options(
+            person=name, must_be=job.person, overwrite=query.overwrite, dry_run=query.dry_run
+        )
+        report = importing.store(db, source, options, lambda: job.now)
+    del report.set_aside_rows[MAX_LISTED:]
+    return report
+
+
+def _main() -> None:
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    with suppress(ValueError):  # A lower limit holds already.
+        resource.setrlimit(resource.RLIMIT_DATA, (MAX_MEMORY, MAX_MEMORY))
+    try:
+        outcome = _Outcome(_import(msgspec.msgpack.decode(sys.stdin.buffer.read(), type=_Job)))
+    except Problem as problem:
+        outcome = _Outcome(None, problem.document.code, problem.document.detail)
+    except InputError as error:
+        outcome = _Outcome(None, "unusable", str(error), error.option if isinstance(error, Question) else "")
+    except MemoryError:
+        outcome = _Outcome(None, "too_large", _TOO_MUCH_MEMORY)
+    except UnknownPerson:
+        outcome = _Outcome(None, "unauthorized")
+    except (sqlite3.OperationalError, OSError):
+        outcome = _Outcome(None, "storage_unavailable")
+    sys.stdout.buffer.write(msgspec.msgpack.encode(outcome))
+
+
+if __name__ == "__main__":
+    _main()
