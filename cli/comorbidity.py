@@ -3,15 +3,17 @@
 import tempfile
 import time
 from collections.abc import Callable
-from datetime import datetime
+from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from ..intake.reading import Reading
 from ..schema.errors import InputError
 from .options import FILE, FOLDER
 from .output import Format, format_options, print_table, progress, remark
+from .reading import table_options
 
 if TYPE_CHECKING:
     from ..models.comorbidity import Cohort, Simulation
@@ -63,51 +65,27 @@ def comorbidity() -> None:
     type=click.Path(dir_okay=False, path_type=Path),
     help="Write a CSV row for each person here. It is confidential.",
 )
-@click.option(
-    "--map",
-    "maps",
-    multiple=True,
-    metavar="OURS=THEIRS",
-    help="Name a column: date=FILL_DT, or prescriptions.date=FILL_DT.",
-)
-@click.option("--encoding", default="utf-8", help="The files' encoding, such as cp1252.")
-@click.option("--date-order", type=click.Choice(["dmy", "mdy", "ymd"]), help="For dates like 01/02/2024.")
-@click.option("--decimal", type=click.Choice([".", ","]), help="For numbers like 1.234.")
-@click.option("--sheet", help="The sheet to read in a workbook.")
+@table_options
 @_seed
 @format_options
-def run(folder: Path | None, study: Path | None, maps: tuple[str, ...], **options: Any) -> None:
+def run(folder: Path | None, study: Path | None, reading: Reading, **options: Any) -> None:
     """Run the screen on CSV or Parquet files, and write a report.
 
     FOLDER holds files called people, diagnoses and prescriptions, or OMOP tables.
     """
     from ..intake.claims import Claims, Design, build_cohort, load_study
-    from ..intake.reading import Reading
 
-    def take(*names: str) -> dict[str, Any]:
-        values = {name: options.pop(name) for name in names}
-        return {name: v.date() if isinstance(v, datetime) else v for name, v in values.items()}
-
-    if wrong := [each for each in maps if "=" not in each]:
-        raise InputError(f"--map takes OURS=THEIRS, such as date=FILL_DT, not {wrong[0]!r}.")
-    mapped = {ours.strip().lower(): theirs for ours, theirs in (each.split("=", 1) for each in maps)}
-    reading = Reading(map=mapped, remark=remark, **take("encoding", "date_order", "decimal", "sheet"))
-    claims = Claims.in_folder(folder, **take("people", "diagnoses", "prescriptions"))
-    design = Design(
-        seed=options["seed"],
-        **take(
-            "start",
-            "end",
-            "new_cases",
-            "months_before",
-            "months_after",
-            "controls",
-            "age_band",
-            "wider_codes",
-        ),
-    )
+    files = {kind: options.pop(kind) for kind in ("people", "diagnoses", "prescriptions")}
+    claims = Claims.in_folder(folder, **files)
+    options |= {name: options[name].date() for name in ("start", "end") if options[name]}
+    design = Design(**{field.name: options.pop(field.name) for field in fields(Design)})
     step = _steps()
-    _finish(build_cohort(claims, study and load_study(study), design, reading, step), step, **options)
+    _finish(
+        build_cohort(claims, study and load_study(study), design, reading, step),
+        step,
+        seed=design.seed,
+        **options,
+    )
 
 
 @comorbidity.command()

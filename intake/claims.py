@@ -81,7 +81,10 @@ def build_cohort(
     step("Drawing controls")
     cohort, flow = _draw(people, spans, list(reasons), design)
 
-    windows = cohort.select("row", "person", "index_date", "from", "until")
+    # Those outside the cohort have no row. They stay listed, so that claims with a stray id can be told apart.
+    windows = people.select("person", listed=True).join(
+        cohort.select("row", "person", "index_date", "from", "until"), "person", "left"
+    )
     step("Finding the cohort's diseases")
     outcomes = _outcomes(sources, windows, study, design, dated, notes)
     step("Adding up its prescriptions")
@@ -134,14 +137,8 @@ def _with_diagnoses(
     )
     if found.is_empty():
         raise InputError("No one has a code of the study's condition, so there are no cases.")
-    if strangers := len(found.join(rows, "person", how="anti")):
-        if strangers == len(found):
-            raise InputError(
-                "No one with the condition is in the people file. Do the files use the same ids?"
-            )
-        notes.append(
-            f"{about(strangers, 'people').capitalize()} with the condition are not in the people file."
-        )
+    if found.join(rows, "person", how="semi").is_empty():
+        raise InputError("No one with the condition is in the people file. Do the files use the same ids?")
     age = "born" if "born" in rows else "age"
     # Yearly rows of one person differ in age, and then there is no telling which one holds.
     people = rows.group_by("person").agg(
@@ -245,12 +242,12 @@ def _outcomes(
         names = [f"{design.months_before} months before", f"{design.months_after} months after"]
         inside = day.is_between("from", "until", closed="left")
         period = pl.when(inside).then((day >= pl.col("index_date")).cast(pl.Int32)).when(~inside).then(-1)
-    found = pl.concat(source.outcomes(windows, period) for source in sources)
+    found = pl.concat(source.outcomes(windows, period, notes) for source in sources)
     if undated := found["period"].null_count():
         notes.append(
             f"{about(undated, 'diagnoses').capitalize()} in the cohort have no date and were passed over."
         )
-    flags = np.zeros((len(names), len(study.diseases), len(windows)), bool)
+    flags = np.zeros((len(names), len(study.diseases), windows["row"].count()), bool)
     flags[tuple(found.filter(pl.col("period") >= 0).select("period", "group", "row").to_numpy().T)] = True
     return {name: each.T for name, each in zip(names, flags, strict=True)}
 
@@ -266,7 +263,7 @@ def _exposures(
     ]
     # Files that name none of the drugs may just spell them otherwise, so that is no exposure of zero.
     return (
-        total_exposures(pl.concat(rows), study, len(windows), notes)
+        total_exposures(pl.concat(rows), study, windows["row"].count(), notes)
         if any(map(len, rows))
         else pl.DataFrame()
     )

@@ -7,7 +7,7 @@ import polars as pl
 from ..models.comorbidity.study import Study
 from ..schema.errors import InputError
 from .claims_codes import CASE, classify_codes
-from .claims_files import ClaimsTable, about
+from .claims_files import ClaimsTable, about, note_strays
 from .table import choice, name_key, quoted
 
 # Claims often have a column for each position, or for each version: dx1, ICD9_DGNS_CD_2, icd10cm.
@@ -75,10 +75,12 @@ class Diagnoses:
             )
         )
 
-    def outcomes(self, cohort: pl.DataFrame, period: pl.Expr) -> pl.DataFrame:
+    def outcomes(self, people: pl.DataFrame, period: pl.Expr, notes: list[str]) -> pl.DataFrame:
         """Each distinct `row` of the cohort, disease `group` and `period`, which is null without a date."""
-        findings = self._findings(pl.col("group") >= 0).join(cohort.lazy(), "person")
-        return self._table.collect(findings.select("row", "group", period=period).unique())
+        findings = self._findings(pl.lit(True)).join(people.lazy(), "person", "left")
+        found = self._table.collect(findings.group_by("listed", "row", "group", period=period).len())
+        note_strays(self.name, int(found.filter(pl.col("listed").is_null())["len"].sum()), notes)
+        return found.filter(pl.col("row").is_not_null(), pl.col("group") >= 0)
 
 
 def _code_columns(file: ClaimsTable, notes: list[str]) -> list[str]:

@@ -194,3 +194,11 @@ def _open_parquet(kind: str, path: Path, reading: Reading) -> ClaimsTable:
 def about(count: int, things: str) -> str:
     """A count for a note. Notes are published, so they give no small one."""
     return f"some {things}" if count < 100 else f"about {round(count, -2):,} {things}"
+
+
+def note_strays(name: str, count: int, notes: list[str]) -> None:
+    if count:
+        notes.append(
+            f"{name}: {about(count, 'claims')} of the study's diseases or drugs belong to no one in the people "
+            "file, and were passed over. Ids are compared as text, so 007 is not 7."
+        )

@@ -7,7 +7,7 @@ import polars as pl
 
 from ..models.comorbidity.study import Study
 from .claims_codes import classify_drugs
-from .claims_files import ClaimsTable, about
+from .claims_files import ClaimsTable, about, note_strays
 from .table import DATE, LINE, name_key, number, quoted
 
 _AMOUNTS = {"days": 99_999, "mg": 10**9, "daily_mg": 10**6, "strength_mg": 10**6, "quantity": 10**7}
@@ -24,7 +24,7 @@ def surveyed(files: list[ClaimsTable]) -> pl.Series | None:
 
 
 def read_prescriptions(
-    file: ClaimsTable, concepts: list[ClaimsTable], study: Study, cohort: pl.DataFrame, notes: list[str]
+    file: ClaimsTable, concepts: list[ClaimsTable], study: Study, people: pl.DataFrame, notes: list[str]
 ) -> pl.DataFrame:
     """`row`, the drug's `place`, `days` and `mg` of each prescription inside the cohort member's window."""
     table = file.table
@@ -56,8 +56,11 @@ def read_prescriptions(
             file.person.alias(" person"),
             (pl.lit(None, pl.Date) if dates is None else dates).alias(" date"),
         )
-        .filter(pl.col(" person").is_in(cohort["person"].implode()))
+        .join(people.lazy().select(pl.col("person", "listed", "row").name.prefix(" ")), " person", "left")
+        .filter(pl.col(" row").is_not_null() | pl.col(" listed").is_null())
     )
+    note_strays(file.name, kept[" listed"].null_count(), notes)
+    kept = kept.drop_nulls(" row").sort(LINE)
     relevant = replace(table, rows=kept.lazy())
     values = {
         role: relevant.parse(roles[role], DATE if role == "end" else number(0, _AMOUNTS[role]))
@@ -68,10 +71,10 @@ def read_prescriptions(
     rows = (
         kept.select(key=" key", person=" person", date=" date", **values)
         .join(drugs, "key")
-        .join(cohort, "person")
+        .join(people, "person")
     )
 
-    if cohort["from"].is_not_null().any():
+    if people["from"].is_not_null().any():
         if dates is None:
             notes.append(f"{file.name} has no dates, so all of a person's prescriptions count.")
         else:

@@ -189,6 +189,16 @@ def test_an_unknown_amount_is_not_zero(tmp_path):
     assert "No prescription of flunarizine gives its mg." in cohort.notes
 
 
+def test_claims_of_no_one_are_noted(tmp_path):
+    assert not [note for note in build(tmp_path).notes if "no one" in note]
+    strays = {
+        "diagnoses": DIAGNOSES + ",2006-01-13,311\n",
+        "prescriptions": PRESCRIPTIONS.replace("\n4", "\n04"),
+    }
+    noted = [note.split(":")[0] for note in build(tmp_path, **strays).notes if "no one" in note]
+    assert noted == ["diagnoses.csv", "prescriptions.csv"]
+
+
 def test_new_cases_and_mapped_columns(tmp_path):
     files = {"diagnoses": DIAGNOSES.replace("date", "seen") + "3,2006-01-01,G43\n"}
     design = Design(start=date(2004, 1, 1), new_cases=True)
