@@ -15,7 +15,7 @@ from ..schema.variables import SLEEP
 from .attacks import QUARANTINE_DAYS, Course, Method, follow
 from .diary import Bools, Diary, Floats, Integers
 from .triggers_exact import Conditional, conditional, odds_ratios
-from .triggers_exposures import Exposure, exposures, menstrual_window
+from .triggers_exposures import MENSTRUATION, Exposure, exposures, menstrual_exposure
 
 Answer = Literal["raises", "lowers", "not enough evidence"]
 Outcome = Literal["onset", "continuation"]
@@ -29,8 +29,6 @@ _WEIGHTS: dict[Outcome, float] = {"onset": 16, "continuation": 2}
 _TWO_DAY_WEIGHT = 1
 PERIOD_DAYS = 56
 _STRATA: tuple[Strata, ...] = ("period", "weekday")
-
-MENSTRUATION = "menstruation"
 
 
 @dataclass(frozen=True, slots=True)
@@ -126,9 +124,8 @@ def find_triggers(diary: Diary, method: Method = "fill48") -> list[Trigger]:
 
 def _questions(diary: Diary) -> list[_Question]:
     factors = [(exposure, 1) for exposure in exposures(diary)]
-    if (diary.menstruation == 1).any():
+    if window := menstrual_exposure(diary):
         # The cycle sets the window before any attack in it, so it needs no lag.
-        window = Exposure(MENSTRUATION, "the menstrual window", menstrual_window(diary.menstruation))
         factors.append((window, 0))
     woke_clear = diary.morning_attack == 0
     questions = []

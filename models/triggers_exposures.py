@@ -16,6 +16,10 @@ EXPOSED_SHARE = 0.25
 PERIOD_GAP = 10
 # Two cycles do not fit in this many days, so no period can have gone unlogged between starts this close.
 LONGEST_CYCLE = 40
+# Menstruation must be answered on clear days at least this often, relative to attack days.
+LEAST_ANSWER_RATIO = 0.1
+
+MENSTRUATION = "menstruation"
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,6 +70,18 @@ def menstrual_window(bleeding: Floats) -> Floats:
         else:
             window[max(first - 4, 0) : first + 3] = math.nan
     return window
+
+
+def menstrual_exposure(diary: Diary) -> Exposure | None:
+    """None if the diary marks no bleeding."""
+    if not (diary.menstruation == 1).any():
+        return None
+    window = menstrual_window(diary.menstruation)
+    answered, clear, ill = ~np.isnan(diary.menstruation), diary.attack == 0, diary.attack == 1
+    # Attack logs ask about periods only during attacks, so every period that they know of holds one.
+    if clear.any() and ill.any() and answered[clear].mean() < LEAST_ANSWER_RATIO * answered[ill].mean():
+        window[:] = math.nan
+    return Exposure(MENSTRUATION, "the menstrual window", window)
 
 
 def exposures(diary: Diary) -> list[Exposure]:

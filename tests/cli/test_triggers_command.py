@@ -1,0 +1,63 @@
+import csv
+import io
+import json
+
+import numpy as np
+import polars as pl
+import pytest
+from chains import simulate
+
+
+@pytest.fixture(scope="module")
+def file(tmp_path_factory):
+    """Wine raises Ann's risk and not Bo's."""
+    rng = np.random.default_rng(0)
+    wine = rng.random((1000, 2)) < 0.25
+    attack = simulate(rng, wine.shape, np.roll(wine, 1, axis=0) * [2, 0])
+    path = tmp_path_factory.mktemp("triggers") / "diary.csv"
+    columns = {
+        "person": np.tile(["Ann", "Bo"], 1000),
+        "day": np.repeat(np.arange(1000), 2),
+        "headache": attack.ravel() == 1,
+        "sleep": rng.integers(5, 10, 2000),
+        "wine": wine.ravel(),
+    }
+    pl.DataFrame(columns).write_csv(path)
+    return path
+
+
+def test_each_person_gets_their_own_answers(cli, file):
+    answers = json.loads(cli("triggers", file, "--json").stdout)
+    (found,) = (one for one in answers if one["answer"] != "not enough evidence")
+    assert len(answers) == 8
+    assert [found[name] for name in ("person", "factor", "outcome", "answer")] == [
+        "Ann",
+        "wine",
+        "onset",
+        "raises",
+    ]
+    day_before, two_days = found["comparisons"]
+    assert day_before["low"] < np.exp(2) < day_before["high"]
+    assert two_days["low"] < 1 < two_days["high"]
+
+
+def test_csv_has_a_row_for_each_lag(cli, file):
+    rows = list(csv.DictReader(io.StringIO(cli("triggers", file, "--person", "Ann", "--csv").stdout)))
+    assert len(rows) == 8
+    assert [(row["factor"], row["lag"]) for row in rows if row["answer"] == "raises"] == [("wine", "1")]
+
+
+def test_for_reading(cli, file, tmp_path):
+    assert "1 of 2 people" in cli("triggers", file).stdout
+    assert "Not enough evidence for any factor" in cli("triggers", file, "--person", "Bo").stdout
+    assert "wine raises" in cli("triggers", file, "--person", "Ann", "--plot", tmp_path / "ann.svg").stdout
+    assert "two days before" in (tmp_path / "ann.svg").read_text()
+
+
+def test_refusals(cli, file, tmp_path):
+    assert "no person called 'Cy'" in cli("triggers", file, "--person", "Cy", fails=True).stderr
+    assert "--person" in cli("triggers", file, "--plot", tmp_path / "all.png", fails=True).stderr
+    assert ".png" in cli("triggers", file, "--plot", tmp_path / "all.doc", fails=True).stderr
+    for column, message in [("sleep", "`headache` or `migraine`"), ("headache", "nothing to test")]:
+        (tmp_path / "one.csv").write_text(f"day,{column}\n1,1\n2,0\n")
+        assert message in cli("triggers", tmp_path / "one.csv", fails=True).stderr
