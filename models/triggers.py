@@ -162,10 +162,13 @@ def _compare(course: Course, questions: list[_Question]) -> list[Comparison]:
 
     # A link must show both ways, so that neither a bad season nor the weekend can fake it.
     p_values = np.array([null.p for null in nulls])
-    effects = np.array([odds_ratios(null) for null in nulls])
     weaker, p = (p_values[1] > p_values[0] * (1 + 1e-9)).astype(int), p_values.max(axis=0)
     adjusted = _adjust(p, np.array([question.weight for question in questions], np.float64), nulls)
-    raises, lowers = effects[:, 1].min(axis=0) > 1, effects[:, 2].max(axis=0) < 1
+    directions = np.array([null.log_odds_ratio for null in nulls])
+    raises, lowers = directions.min(axis=0) > 0, directions.max(axis=0) < 0
+    effects = np.empty((3, len(questions)))
+    for place, null in enumerate(nulls):
+        effects[:, weaker == place] = odds_ratios(null.only(weaker == place))
 
     totals: Integers = by_weekday.sum(axis=2)
     comparisons = []
@@ -173,7 +176,7 @@ def _compare(course: Course, questions: list[_Question]) -> list[Comparison]:
         answer: Answer = "not enough evidence"
         if adjusted[row] <= ALPHA and (raises[row] or lowers[row]):
             answer = "raises" if raises[row] else "lowers"
-        odds_ratio, low, high = effects[weaker[row], :, row].tolist()
+        odds_ratio, low, high = effects[:, row].tolist()
         table = exposed_events, exposed_days, events - exposed_events, days - exposed_days
         figures = odds_ratio, low, high, float(p[row]), float(adjusted[row])
         comparisons.append(Comparison(questions[row].lag, *table, _STRATA[weaker[row]], *figures, answer))

@@ -4,13 +4,13 @@ Given every stratum's margins, the number of exposed events is a sum of hypergeo
 stratum this is Fisher's test; with more it is the exact form of the Cochran-Mantel-Haenszel test.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import gammaln, ndtri
 
-from .diary import Floats, Integers
+from .diary import Bools, Floats, Integers
 
 _TAIL = 0.025
 
@@ -26,13 +26,16 @@ class Conditional:
     most: Integers
     """`least` and `most` are the counts that the margins allow."""
     log_odds_ratio: Floats
-    """Mantel and Haenszel's, shrunk a little so that it is finite."""
+    """Mantel and Haenszel's, shrunk a little so that it is finite. Its sign is the test's direction."""
     p_by_count: Floats
     """[comparison, count]: the two-sided p-value, twice the smaller tail, that each count would have."""
 
     @property
     def p(self) -> Floats:
         return self.p_by_count[np.arange(len(self.seen)), self.seen]
+
+    def only(self, rows: Bools) -> "Conditional":
+        return Conditional(*(getattr(self, field.name)[rows] for field in fields(self)))
 
     def chance_below(self, limits: Floats, weights: Floats) -> Floats:
         """[comparison, limit]: the null probability that p / weight is at most each (sorted) limit."""
