@@ -1,5 +1,6 @@
 """The `interictal` command."""
 
+import sqlite3
 from importlib import import_module
 from typing import Any
 
@@ -53,6 +54,8 @@ class Commands(click.Group):
             raise
         except (InputError, OSError) as error:
             raise click.ClickException(str(error)) from error
+        except sqlite3.OperationalError as error:
+            raise click.ClickException(f"The database refused: {error}.") from error
         except ModuleNotFoundError as error:
             if error.name not in EXTRAS:
                 raise

@@ -1,6 +1,6 @@
 """How commands print: results on standard output, progress and remarks on standard error."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
@@ -83,3 +83,18 @@ def progress(description: str) -> Iterator[Callable[[int, int], None]]:
     with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
         task = bar.add_task(description, total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+def counted_map(
+    show: Callable[[int, int], None],
+) -> Callable[[Callable[[Any], Any], Iterable[Any]], list[Any]]:
+    """A `map` in this process that reports to a `progress` bar."""
+
+    def run(function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
+        items, results = list(items), []
+        for item in items:
+            results.append(function(item))
+            show(len(results), len(items))
+        return results
+
+    return run

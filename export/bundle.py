@@ -14,7 +14,7 @@ from ..models.replay import blank_days, origin
 from ..models.runtime import IR_VERSION, OLDEST_RUNTIME, OPSET, session
 from ..models.step.arrays import MAX_DAYS, sigmoid
 from ..models.step.hazards import SILENT_DAYS
-from ..models.step.packing import pack, to_halves
+from ..models.step.packing import to_halves
 from ..models.step.risk import DAY_ROWS, RISK_ROWS
 from ..schema.variables import BUILT_IN, MAX_VALUE, Variable
 from .estimator import convert, require_parity
@@ -122,7 +122,7 @@ def _cases(model: Model) -> Iterator[tuple[str, Tensors]]:
         ("custom", BUILT_IN + _CUSTOM, (days, np.column_stack([values, *custom]))),
     ):
         tensors = {
-            "state": to_halves(pack(origin(len(variables)))[:, 0], axis=0),
+            "state": to_halves(origin(len(variables)))[0],
             "priors": prior_matrix(variables, model.priors),
             "days": inputs[0],
             "values": inputs[1],

@@ -68,11 +68,11 @@ class Model(Struct, frozen=True):
     """Stress, sleep and exercise."""
     hazard_mixture: tuple[tuple[float, ...], ...] = (
         _betas(0.085, 0.509, (50, 7, 20)),  # The Markov paper's episodic patients, with their spread.
-        _betas(0.3, 0.7, (8, 8, 6)),  # Headache on half of all days, where chronic migraine begins.
+        _betas(0.42, 0.78, (6, 7, 5)),  # Chronic migraine: headache on about 20 days a month.
         _betas(0.5, 0.5, (2, 2, 2)),  # Anyone else.
     )
     """For each kind of person, Beta pseudo-counts in the order of `step.hazards.TRANSITIONS`."""
-    hazard_shares: tuple[float, ...] = (0.88, 0.07, 0.05)
+    hazard_shares: tuple[float, ...] = (0.94, 0.045, 0.015)
     weights: tuple[float, ...] = tuple(_DEFAULT_WEIGHTS.get(name, 0.0) for name in FEATURES)
     """The classifier's coefficients, in the order of FEATURES."""
     intercept: float = 0.0

@@ -62,7 +62,7 @@ def hazard_posteriors(model: Model, state: State) -> tuple[Beta, Beta]:
 
 
 def variable_posteriors(variables: tuple[Variable, ...], priors: Floats, state: State) -> list[Posterior]:
-    pooled = expectations.pooled(state.sums, priors[..., None])[..., 0]
+    pooled = expectations.pooled(state.sums, priors[: len(expectations.PSEUDO), :, None])[..., 0]
     posteriors = []
     for variable, column, answers in zip(
         variables, pooled.T.tolist(), state.sums[0, :, 0].tolist(), strict=True

@@ -11,10 +11,9 @@ from ..schema.variables import Variable
 from .diary import Diary, Floats
 from .model import Prior
 from .step.expectations import PRIOR_ROWS, to_levels
-from .step.risk import DERIVED
 
 # How many days the parametric distribution is worth beside a person's own counts of each level.
-HABIT = {"rounded": 20.0, "hurdle": 100.0}
+HABIT = {"rounded": 20.0, "hurdle": 150.0}
 SHAPE_WEIGHT = 3.0
 
 # A cohort's prior is trusted like this many people's, against the one that it replaces.
@@ -54,12 +53,7 @@ def with_onboarding(priors: Sequence[Prior], profile: Profile) -> tuple[Prior, .
 def prior_matrix(variables: tuple[Variable, ...], priors: tuple[Prior, ...]) -> Floats:
     """The step's input [PRIOR_ROWS, variable]. Variables beyond `priors` get vague ones."""
     priors += tuple(map(vague_prior, variables[len(priors) :]))
-    # About one exposure is expected to matter to a person, however many they track.
-    trigger_log_odds = -np.log(len(DERIVED) + len(variables))
-    columns = [
-        _column(variable, prior) | {"trigger_log_odds": trigger_log_odds}
-        for variable, prior in zip(variables, priors, strict=True)
-    ]
+    columns = [_column(variable, prior) for variable, prior in zip(variables, priors, strict=True)]
     # Phones take float32, so everyone does.
     matrix = np.array([[column[row] for column in columns] for row in PRIOR_ROWS], np.float32).astype(float)
     matrix.flags.writeable = False
@@ -95,11 +89,16 @@ def _column(variable: Variable, prior: Prior) -> dict[str, float]:
     }
 
 
-def summarise(diary: Diary) -> Floats:
-    """[variable, 6]: answers, their mean and variance, the share above zero, and those ones' mean and variance."""
+def levels_of(diary: Diary) -> Floats:
+    """[day, variable]: the answers in whole steps of each variable's resolution."""
     resolution = np.array([variable.unit for variable in diary.variables])
     is_hurdle = np.array([variable.kind == "hurdle" for variable in diary.variables])
-    levels = to_levels(diary.values, resolution, is_hurdle)
+    return to_levels(diary.values, resolution, is_hurdle)
+
+
+def summarise(diary: Diary) -> Floats:
+    """[variable, 6]: answers, their mean and variance, the share above zero, and those ones' mean and variance."""
+    levels = levels_of(diary)
     count, mean, variance = _moments(levels, levels == levels)
     positives, *above = _moments(levels, levels > 0)
     return np.column_stack([count, mean, variance, positives / np.maximum(count, 1), *above])
@@ -134,11 +133,11 @@ def fit_prior(variable: Variable, summaries: Floats, fallback: Prior) -> Prior:
     return Prior(
         mean=positive_share if variable.kind == "binary" else float(mean.mean()),
         mean_weight=weight(mean, float(variance.mean()), fallback.mean_weight),
-        # The floors keep a bin's quadrature exact for someone whose answers never vary.
-        sd=float(max(np.sqrt(np.median(variance)), 0.3 if variable.kind == "binary" else 0.8)),
+        sd=float(max(np.sqrt(np.median(variance)), 0.3 if variable.kind == "binary" else 0.5)),
         positive_share=positive_share,
         positive_weight=max(
             weight(share, float(np.mean(share * (1 - share))), fallback.positive_weight), 1.0
         ),
+        # The cap keeps a bin's quadrature exact for someone whose answers never vary.
         shape=float(np.clip(np.median(shapes), 0.5, 4)) if len(shapes) else fallback.shape,
     )

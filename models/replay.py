@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..schema.records import PROFILE_ID, Profile
-from .diary import AM, SLEEP, STRESS, Diary, Floats
+from .diary import AM, SLEEP, STRESS, Bools, Diary, Floats
 from .model import Model, Prior
 from .priors import prior_matrix, with_onboarding
 from .step.arrays import MAX_DAYS
-from .step.risk import DAY_ROWS, State, Step, empty_state, step
+from .step.packing import empty_state
+from .step.risk import DAY_ROWS, State, Step, step
 
 NO_ANSWERS = Profile(id=PROFILE_ID)
 
@@ -81,6 +82,8 @@ class Replay:
     """[day + 1, EVENING_FEATURES], beside `evening`."""
     morning_features: Floats
     """[day, MORNING_FEATURES]."""
+    silent: Bools
+    """[day + 1], beside `evening`: where it is the usual rate, for want of recent entries."""
 
 
 def replay(
@@ -97,10 +100,10 @@ def replay(
     blank = blank_days(1, count)
     days, values = np.concatenate([blank[0], day_inputs(diary)]), np.concatenate([blank[1], diary.values])
     blocks = [
-        (s.surprisal.bits[0], s.surprisal.expected[0], s.surprisal.total, s.evening, s.morning, *s[6:8])
+        (s.surprisal.bits[0], s.surprisal.expected[0], s.surprisal.total, s.evening, s.morning, *s[6:])
         for s in steps(model, origin(count, profile.usual_attack_days), matrix, days, values, **quadrature)
     ]
-    bits, expected, total, evening, morning, evening_features, morning_features = (
+    bits, expected, total, evening, morning, evening_features, morning_features, speaking = (
         np.concatenate(parts, axis=1).T for parts in zip(*blocks, strict=True)
     )
     resolution = np.array([variable.unit for variable in diary.variables])
@@ -112,4 +115,5 @@ def replay(
         morning[1:],
         evening_features,
         morning_features[1:],
+        speaking[:, 0] == 0,
     )

@@ -14,6 +14,8 @@ from .problems import Problem
 from .routes.account import account
 from .routes.admin import admin
 from .routes.diary import diary
+from .routes.exports import exports
+from .routes.insights import insights
 from .routes.models import models
 from .routes.status import status
 from .routes.uploads import uploads
@@ -28,6 +30,8 @@ BLUEPRINTS = (
     models,
     admin,
     status,
+    insights,
+    exports,
     uploads,
 )
 

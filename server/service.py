@@ -46,6 +46,9 @@ class Service:
         stored = self.db.read(models.live)
         model = msgspec.json.decode(stored.parameters, type=Model) if stored else Model()
         if stored is None or stored.version != model.version:
+            if model.simulated:
+                # What takes over when a real person is added must be built for this release too.
+                self.publish(Model(), replaced=None)
             self.publish(model, replaced=stored and stored.replaced)
         return model
 

@@ -15,7 +15,7 @@ from ..models.model import Model
 from ..models.priors import prior_matrix, with_onboarding
 from ..models.replay import blank_days, day_inputs, origin
 from ..models.step.hazards import SILENT_DAYS
-from ..models.step.packing import pack, to_halves
+from ..models.step.packing import to_halves
 from ..schema.days import local_day
 from ..schema.records import PROFILE_ID, Profile
 from .diaries import BEFORE_ALL, Layout, assemble, layout_of
@@ -37,7 +37,7 @@ class Setup(msgspec.Struct, array_like=True):
 
     def origin(self) -> bytes:
         state = origin(len(self.layout.variables), self.usual_attack_days)
-        return to_halves(pack(state)[:, 0], axis=0).astype("<f4").tobytes()
+        return to_halves(state).astype("<f4").tobytes()
 
 
 decode_setup = msgspec.msgpack.Decoder(Setup).decode

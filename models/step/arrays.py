@@ -1,6 +1,11 @@
-"""Building blocks that NumPy and ndonnx can both run."""
+"""Building blocks that NumPy and ndonnx can both run.
 
-from collections.abc import Iterator
+Those marked `singledispatch` are one ONNX operator each, which the array API would spell as several.
+`export/graph.py` registers the operator.
+"""
+
+from collections.abc import Sequence
+from functools import singledispatch
 from typing import Any
 
 import numpy as np
@@ -8,7 +13,7 @@ import numpy as np
 Array = Any
 """A NumPy or an ndonnx array of float64."""
 
-# `discounted` scales by exp(rate x days), which must stay finite at the fastest rate in use, log 3.
+# `discounted` scales by growth ** days, which must stay finite at the fastest growth in use, 3.
 MAX_DAYS = 512
 
 
@@ -16,20 +21,67 @@ def namespace(array: Array) -> Any:
     return array.__array_namespace__()
 
 
-def forgetting_rate(half_life: float) -> float:
-    return float(np.log(2) / half_life)
+@singledispatch
+def split(array: Array, sizes: Array | Sequence[int] | int, axis: int = 0) -> list[Array]:
+    """Consecutive pieces of these sizes or, given a number, that many equal ones. Each keeps the axis."""
+    return np.split(array, sizes if isinstance(sizes, int) else np.cumsum(sizes)[:-1], axis)
 
 
-def discounted(carry: Array, increments: Array, log_growth: Array) -> Array:
-    """Sums that forget: `carry`, and then the sum after each day. `log_growth` is rate x (0, 1, .. days)."""
-    xp = namespace(carry)
-    growth = xp.exp(log_growth)
-    return xp.cumulative_sum(xp.concat([carry, increments], axis=-1) * growth, axis=-1) / growth
+@singledispatch
+def sum_before(array: Array) -> Array:
+    """For each day, the sum over the days before it."""
+    sums = np.empty_like(array)
+    sums[..., 0] = 0
+    np.cumsum(array[..., :-1], axis=-1, out=sums[..., 1:])
+    return sums
 
 
-def rows(array: Array, count: int) -> Iterator[Array]:
-    """The first `count` rows, each keeping its leading axis."""
-    return (array[i : i + 1, ...] for i in range(count))
+@singledispatch
+def combine(array: Array, matrix: np.ndarray, offset: np.ndarray | None = None) -> Array:
+    """`matrix @ array + offset`."""
+    return matrix @ array if offset is None else matrix @ array + offset
+
+
+@singledispatch
+def peak(array: Array, axes: tuple[int, ...]) -> Array:
+    return array.max(axes, keepdims=True)
+
+
+@singledispatch
+def clip(array: Array, low: float, high: float) -> Array:
+    return array.clip(low, high)
+
+
+@singledispatch
+def sigmoid(log_odds: Array) -> Array:
+    return 1 / (1 + np.exp(-np.maximum(log_odds, -700)))
+
+
+@singledispatch
+def softmax(log_weights: Array) -> Array:
+    weights = np.exp(log_weights - log_weights.max(axis=0))
+    return weights / weights.sum(axis=0)
+
+
+@singledispatch
+def flatten(array: Array) -> Array:
+    """[a, b, day] as [a x b, day]."""
+    return array.reshape(-1, array.shape[-1])
+
+
+def daily_growth(half_life: float) -> float:
+    return 2 ** (1 / half_life)
+
+
+def discounted(carry: Array, increments: Array, growth: Array) -> tuple[Array, Array]:
+    """Sums that forget, before and after each day's increment. `growth` is `daily_growth` ** (1, 2, ..)."""
+    before = (sum_before(increments * growth) + carry) / growth
+    return before, before + increments
+
+
+def delayed(last: Array, series: Array) -> Array:
+    """Each day's value from the day before; `last` is the one before the first."""
+    return namespace(series).concat([last, series[..., :-1]], axis=-1)
 
 
 def number(condition: Array) -> Array:
@@ -41,18 +93,10 @@ def total(array: Array) -> Array:
     return namespace(array).sum(array, axis=0, keepdims=True)
 
 
-def clip(array: Array, low: float, high: float) -> Array:
-    return namespace(array).clip(array, low, high)
-
-
-def sigmoid(log_odds: Array) -> Array:
-    return 1 / (1 + namespace(log_odds).exp(-log_odds))
-
-
 def log_gamma(z: Array) -> Array:
-    """log Gamma(z) + 1 - log(2 pi)/2 to within 2e-4, for z > 0. ONNX has no such operator.
+    """log Gamma(z) - LOG_GAMMA_OFFSET to within 2e-4, for z > 0. ONNX has no such operator.
 
-    Stirling's series as a continued fraction, taken at z + 1. The constant cancels wherever this is used.
+    Stirling's series as a continued fraction, taken at z + 1.
     """
     xp = namespace(z)
     w = z + 1
@@ -60,4 +104,3 @@ def log_gamma(z: Array) -> Array:
 
 
 LOG_GAMMA_OFFSET = float(np.log(2 * np.pi) / 2 - 1)
-"""What to add to `log_gamma` for the true value."""

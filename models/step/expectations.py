@@ -1,7 +1,7 @@
 """What a person expects of each variable, and how surprising a day's answers are.
 
 A variable's predictive distribution is the person's own discounted counts of each level, shrunk towards a
-parametric one: hurdle-Gamma, rounded Student-t (a Normal of unknown spread), or a fixed table. The counts
+parametric one: hurdle-Gamma, a rounded Normal with heavier tails, or a fixed table. The counts
 learn rounding habits. For a binary variable the result is exactly Beta-Bernoulli.
 """
 
@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import Array, clip, discounted, forgetting_rate, namespace, number, rows, total
+from .arrays import Array, clip, discounted, namespace, number, split, total
 from .masses import gamma_mass, student_mass
 
-HALF_LIFE = 60
+# In answers, so a pause forgets nothing.
+HALF_LIFE = 45
 MAX_BITS = 40
 
 # The levels that are counted: small ones, and the round numbers that people favour.
@@ -24,7 +25,7 @@ UNCOUNTED_WEIGHT = 30
 SUMS = ("count", "sum", "sum_squares", "positives", "sum_log")
 SUM_ROWS = len(SUMS) + len(LEVELS)
 
-# Rows of the priors that are pseudo-observations, each with the sum that it is added to.
+# The first rows of the priors are pseudo-observations; here each is beside the sum that it is added to.
 PSEUDO = {
     "mean_count": "count",
     "mean_sum": "sum",
@@ -35,21 +36,11 @@ PSEUDO = {
     "gamma_count": "positives",
     "gamma_sum": "sum",
     "gamma_sum_log": "sum_log",
-    "shape_a": None,
-    "shape_b": None,
 }
-CONSTANTS = (
-    "resolution",
-    "is_hurdle",
-    "is_rounded",
-    "table_base",
-    "table_slope",
-    "habit",
-    "trigger_log_odds",
-)
-PRIOR_ROWS = (*PSEUDO, *CONSTANTS)
-_POOL = np.array([[name == source for name in SUMS] for source in PSEUDO.values()], float)
-_GAMMA_ROWS = list(PSEUDO).index("gamma_count")
+SHAPE = ("shape_a", "shape_b")
+CONSTANTS = ("resolution", "is_hurdle", "is_rounded", "table_base", "table_slope", "habit")
+PRIOR_ROWS = (*PSEUDO, *SHAPE, *CONSTANTS)
+_SOURCES = np.array([SUMS.index(source) for source in PSEUDO.values()])
 
 
 class Surprisal(NamedTuple):
@@ -70,6 +61,8 @@ class Surprisal(NamedTuple):
     sd: Array
     total: Array
     """[1, day]: the sum of `excess` over the root of the number of answers, so that number doesn't matter."""
+    answers: Array
+    """[1, day]: that number."""
 
 
 def to_levels(values: Array, resolution: Array, is_hurdle: Array) -> Array:
@@ -79,50 +72,53 @@ def to_levels(values: Array, resolution: Array, is_hurdle: Array) -> Array:
     return xp.where(values * is_hurdle > 0, xp.maximum(level, 1.0), level)
 
 
-def pooled(sums: Array, priors: Array) -> Array:
+def pooled(sums: Array, pseudo: Array) -> Array:
     """Rows as in PSEUDO: the person's sums with the prior's pseudo-observations added."""
     xp = namespace(sums)
-    index = xp.asarray(_POOL.argmax(axis=1))
-    used = xp.asarray(_POOL.sum(axis=1)[:, None, None])
-    return xp.take(sums, index, axis=0) * used + priors[: len(PSEUDO), ...]
+    return xp.take(sums, xp.asarray(_SOURCES), axis=0) + pseudo
 
 
-def surprisal(
-    sums: Array, usual_bits: Array, priors: Array, values: Array, elapsed: Array, **quadrature: int
-) -> Surprisal:
-    """Score `values` [1, variable, day], each day against the days before it. `elapsed` is 0, 1, .. days."""
+def surprisal(sums: Array, usual_bits: Array, priors: Array, values: Array, **quadrature: int) -> Surprisal:
+    """Score `values` [1, variable, day], each day against the days before it."""
     xp = namespace(values)
-    resolution, is_hurdle, is_rounded, table_base, table_slope, habit = rows(priors[len(PSEUDO) :, ...], 6)
-    missing = xp.isnan(values)
-    answered = number(~missing)
-    level = to_levels(xp.where(missing, 0.0, values), resolution, is_hurdle)
+    pseudo, shape_prior, resolution, is_hurdle, is_rounded, table_base, table_slope, habit = split(
+        priors, [len(PSEUDO), len(SHAPE), *[1] * len(CONSTANTS)]
+    )
+    given = values == values
+    answered = number(given)
+    level_or_nan = to_levels(values, resolution, is_hurdle)
+    level = xp.where(given, level_or_nan, 0.0)
     at_least_one = xp.maximum(level, 1.0)
     positive = level > 0
-    is_level = number(xp.where(missing, -1.0, level) == xp.asarray(LEVELS[:, None, None]))
-    log_growth = elapsed * forgetting_rate(HALF_LIFE)
+    is_level = number(level_or_nan == xp.asarray(LEVELS[:, None, None]))
+    growth = xp.exp(xp.cumulative_sum(answered, axis=2) * float(np.log(2) / HALF_LIFE))
     increments = [answered, level, level * level, number(positive), xp.log(at_least_one), is_level]
-    running = discounted(sums, xp.concat(increments), log_growth)
-    before = running[..., :-1]
+    before, sums = discounted(sums, xp.concat(increments), growth)
 
-    posterior = pooled(before, priors)
-    count, sum_x, sum_squares, dof, hurdle_count, hurdle_positives = rows(posterior, 6)
+    count, sum_x, sum_squares, dof, hurdle_count, hurdle_positives, gamma = split(
+        pooled(before, pseudo), [1] * 6 + [3]
+    )
     expected = sum_x / count
-    spread = (sum_squares - sum_x * expected) * (1 + 1 / count)
+    variance = (sum_squares - sum_x * expected) * (1 + 1 / count) / dof
     residual = level - expected
 
     # The Gamma is most of the work, so only the hurdle variables go through it. Stress, the first, is one.
     hurdles = xp.reshape(is_hurdle, (-1,))
-    chosen = xp.take(xp.concat([at_least_one, posterior[_GAMMA_ROWS:, ...]]), xp.nonzero(hurdles)[0], axis=1)
-    place = xp.astype(xp.cumulative_sum(hurdles), xp.int64) - 1
-    magnitude = xp.take(gamma_mass(*rows(chosen, 6), **quadrature), place, axis=1)
+    (chosen,) = xp.nonzero(hurdles)
+    masses = gamma_mass(
+        *split(xp.take(xp.concat([at_least_one, gamma]), chosen, axis=1), 4),
+        *split(xp.take(shape_prior, chosen, axis=1), 2),
+        **quadrature,
+    )
+    magnitude = xp.take(masses, xp.astype(xp.cumulative_sum(hurdles) - 1, xp.int64), axis=1)
     crossing = hurdle_positives / hurdle_count
     parametric = (
         is_hurdle * xp.where(positive, crossing * magnitude, 1 - crossing)
-        + is_rounded * student_mass(residual, spread, dof)
+        + is_rounded * student_mass(residual, variance)
         + (table_base + table_slope * level)
     )
 
-    counts, seen = before[len(SUMS) :, ...], before[:1, ...]
+    seen, _, counts = split(before, [1, len(SUMS) - 1, len(LEVELS)])
     counted = total(counts)
     weight = habit + (seen - counted) * UNCOUNTED_WEIGHT
     mass = (total(counts * is_level) + weight * parametric) / (counted + weight)
@@ -130,19 +126,21 @@ def surprisal(
 
     # The first answers are surprising only because nothing is known yet, so they count for less.
     maturity = answered * seen / (seen + 5)
-    usual = discounted(usual_bits, xp.concat([maturity, maturity * bits]), log_growth)
-    usual_weight, usual_sum = rows(usual[..., :-1], 2)
+    usual_before, usual_after = discounted(usual_bits, xp.concat([maturity, maturity * bits]), growth)
+    usual_weight, usual_sum = split(usual_before, 2)
     excess = maturity * clip((bits * usual_weight - usual_sum) / (usual_weight + 0.5), -6.0, 6.0)
-    sd = xp.sqrt(spread / dof)
+    sd = xp.sqrt(variance)
+    answers = xp.sum(answered, axis=1)
     return Surprisal(
-        running[..., 1:],
-        usual[..., 1:],
-        xp.where(missing, values, bits),
+        sums,
+        usual_after,
+        xp.where(given, bits, values),
         excess,
         answered * standardised(residual, sd),
         expected,
         sd,
-        xp.sum(excess, axis=1) / xp.sqrt(xp.maximum(xp.sum(answered, axis=1), 1.0)),
+        xp.sum(excess, axis=1) / xp.sqrt(xp.maximum(answers, 1.0)),
+        answers,
     )
 
 

@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from .arrays import LOG_GAMMA_OFFSET, Array, log_gamma, namespace, total
+from .arrays import LOG_GAMMA_OFFSET, Array, log_gamma, namespace, peak, split, total
 
 
 @cache
@@ -21,15 +21,29 @@ def _hermite(count: int) -> tuple[Array, Array]:
     return points[:, None, None, None], (np.log(weights) + points**2 / 2)[:, None, None, None]
 
 
-def student_mass(residual: Array, spread: Array, dof: Array) -> Array:
-    """Mass of the unit bin around `residual` under a Student-t whose squared scale is `spread / dof`."""
+def student_mass(residual: Array, variance: Array) -> Array:
+    """Mass of the unit bin around `residual` under a Student-t with four degrees of freedom.
+
+    Real sleep has far more odd nights than a Normal allows, and this t has a closed distribution function.
+    """
     xp = namespace(residual)
-    points, weights = _legendre(6)
-    distance = residual + xp.asarray(points - 0.5)
-    kernel = xp.exp(xp.log(1 + distance * distance / spread) * (dof * -0.5 - 0.5))
-    # Gamma((dof + 1)/2) / Gamma(dof/2), squared and doubled; within 0.1% from 4 degrees of freedom.
-    gamma_ratio = dof - 0.5 + 0.125 / dof
-    return total(kernel * xp.asarray(weights / np.sqrt(2 * np.pi))) * xp.sqrt(gamma_ratio / spread)
+    edges = residual + xp.asarray(np.array([-0.5, 0.5])[:, None, None])
+    w = edges / xp.sqrt(edges * edges + (variance + variance))
+    low, high = split(w * (0.75 - 0.25 * w * w), 2)
+    return high - low
+
+
+def shape_mode(count: Array, slope: Array, exponent: Array) -> tuple[Array, Array]:
+    """The posterior mode of a Gamma's shape on the log scale, and about its precision there.
+
+    By Stirling's formula the posterior is nearly Gamma(alpha, beta). Keeping the remainder as
+    1/(12 shape + 2) makes the mode the root of a quadratic.
+    """
+    xp = namespace(count)
+    beta = slope - count * xp.log(count)
+    alpha = count * 0.5 + (exponent - 0.5)
+    half = alpha * 0.5 - beta * (1 / 12)
+    return (half + xp.sqrt(half * half + beta * (count + alpha + alpha) * (1 / 12))) / beta, alpha
 
 
 def gamma_mass(
@@ -63,29 +77,25 @@ def gamma_mass(
     x = jacobian * root
     count, sum_x, sum_log = count + added, sum_x + added * x, sum_log + added * xp.log(x)
 
-    # By Stirling's formula the shape's posterior is nearly Gamma(alpha, beta). Keeping the remainder as
-    # 1/(12 shape + 2) makes the mode the root of a quadratic.
     log_sum = xp.log(sum_x)
     slope = count * log_sum + (shape_b - sum_log)
-    beta = slope - count * xp.log(count)
-    alpha = count * 0.5 + (shape_a + (rate_a - 0.5))
-    half = alpha * 0.5 - beta * (1 / 12)
-    mode = (half + xp.sqrt(half * half + beta * (count + alpha + alpha) * (1 / 12))) / beta
+    # The rate's prior bears on the shape only once there is an answer.
+    mode, alpha = shape_mode(count, slope, shape_a + rate_a * xp.minimum(count, 1.0) if rate_a else shape_a)
     step = alpha**-0.5
 
     nodes, log_weights = _hermite(shape_points)
     log_shape = xp.log(mode) + step * xp.asarray(nodes)
     shape = xp.exp(log_shape)
     pooled = count * shape + rate_a if rate_a else count * shape
-    both = log_gamma(xp.concat([shape, pooled]))
+    of_shape, of_pooled = split(log_gamma(xp.concat([shape, pooled])), 2)
     log_evidence = (
-        both[shape_points:, ...]
-        - count * (both[:shape_points, ...] + LOG_GAMMA_OFFSET)
+        of_pooled
+        - count * (of_shape + LOG_GAMMA_OFFSET)
         + shape_a * log_shape
         - shape * slope
         - (sum_log + rate_a * log_sum if rate_a else sum_log)
         + xp.asarray(log_weights)
     )
-    evidence = xp.sum(xp.exp(log_evidence - xp.max(log_evidence, axis=(0, 1))), axis=0) * step
+    evidence = xp.sum(xp.exp(log_evidence - peak(log_evidence, (0, 1))), axis=0) * step
     mass = total(evidence * jacobian * xp.asarray(np.concatenate([3 * weights, [[[0.0]]]])))
     return mass * width / evidence[bin_points:, ...]

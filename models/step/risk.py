@@ -6,7 +6,20 @@ import numpy as np
 
 from ..model import EVENING_FEATURES, HISTORY_FEATURES, Model
 from . import expectations, hazards
-from .arrays import Array, clip, discounted, forgetting_rate, namespace, number, rows, sigmoid, total
+from .arrays import (
+    Array,
+    clip,
+    combine,
+    daily_growth,
+    delayed,
+    discounted,
+    flatten,
+    namespace,
+    number,
+    sigmoid,
+    split,
+    total,
+)
 
 # Rows of the day's attack-related inputs. NaN is unknown.
 DAY_ROWS = ("attack", "scored", "menstruation", "morning_attack", "morning_sleep", "morning_stress")
@@ -16,21 +29,44 @@ DERIVED = ("surprisal", "stress_fall", "menstrual_window")
 
 PERSONAL_HALF_LIFE = 730
 PERSONAL_SD = 0.4
-_Z90 = 1.6448536269514722
+_SHARED = len(EVENING_FEATURES) - len(HISTORY_FEATURES)
+# From two centres and two standard deviations to each centre with the ends of its 90% interval.
+_INTERVALS = np.hstack(
+    [np.kron(np.eye(2), column) for column in ([[1], [1], [1]], [[0], [-1.64485], [1.64485]])]
+)
 
 
 class State(NamedTuple):
-    """Everything that a person's past leaves behind. Each array ends in a time axis."""
+    """Everything that a person's past leaves behind. Each array ends in a time axis; see `state_rows`."""
 
     hazard_sums: Array
-    last_days: Array
+    sign: Array
+    yesterday: Array
+    bleeding: Array
+    starts: Array
     cycles: Array
-    last_forecast: Array
-    """[7]: what the next day needs from this one's forecast."""
-    exposures: Array
-    """[4, exposure]: the value, its effect on the forecast, and the gradient and curvature of its weight."""
+    stress: Array
+    """The day's deviation, from which the next may fall."""
+    predictors: Array
+    """The cohort's log odds and each exposure, which the next day's outcome is learned against."""
+    forecast: Array
+    """Log odds, variance, the attack state, the usual rate and the reasons, which the next morning revises."""
+    evidence: Array
+    """The gradient of each exposure's personal weight, and then the curvature of each."""
     sums: Array
     usual_bits: Array
+
+
+BY_VARIABLE = (expectations.SUM_ROWS, 2)
+"""The state's last two parts are [this many rows, variable, day]."""
+
+
+def state_rows(variables: Array) -> Array:
+    """How many numbers each part of the state holds for a day."""
+    xp, derived = namespace(variables), len(DERIVED)
+    fixed = [hazards.SUM_ROWS, 1, 1, 1, 1, 2, 1, 1 + derived, 5 + derived, 2 * derived, 0, 0]
+    for_each = [0, 0, 0, 0, 0, 0, 0, 1, 1, 2, *BY_VARIABLE]
+    return xp.asarray(np.array(fixed)) + xp.asarray(np.array(for_each)) * variables
 
 
 class Step(NamedTuple):
@@ -48,20 +84,8 @@ class Step(NamedTuple):
     """As `evening_reasons`, then one row for each of MORNING_FEATURES."""
     evening_features: Array
     morning_features: Array
-    cohort_log_odds: Array
-    """[1, day]: the classifier's verdict on `evening_features`."""
-
-
-def empty_state(variables: int) -> State:
-    return State(
-        np.zeros((hazards.SUM_ROWS, 1)),
-        np.zeros((2, 1)),
-        np.zeros((hazards.CYCLE_ROWS, 1)),
-        np.zeros((7, 1)),
-        np.zeros((4, len(DERIVED) + variables, 1)),
-        np.zeros((expectations.SUM_ROWS, variables, 1)),
-        np.zeros((2, variables, 1)),
-    )
+    speaking: Array
+    """[1, day]: 0 where the evening forecast is just the usual rate, after days without an entry."""
 
 
 def step(model: Model, state: State, priors: Array, days: Array, values: Array, **quadrature: int) -> Step:
@@ -70,141 +94,104 @@ def step(model: Model, state: State, priors: Array, days: Array, values: Array, 
     `priors` is [PRIOR_ROWS, variable, 1]. At most `arrays.MAX_DAYS` days go in at once.
     """
     xp = namespace(values)
-    missing = xp.isnan(days)
-    given = number(~missing)
-    attack, scored, menstruation, morning_attack, _, morning_stress = rows(xp.where(missing, 0.0, days), 6)
-    known, _, _, morning_known, slept, stressed = rows(given, 6)
-    elapsed = xp.cumulative_sum(xp.concat([xp.asarray(np.zeros((1, 1))), given[1:2, :]], axis=1), axis=1)
+    given = days == days
+    attack, scored, menstruation, morning_attack, _, morning_stress = split(xp.where(given, days, 0.0), 6)
+    known, one, _, morning_known, slept, stressed = split(number(given), 6)
+    elapsed = xp.cumulative_sum(one, axis=1)
 
-    felt = expectations.surprisal(
-        state.sums, state.usual_bits, priors, values[None, ...], elapsed, **quadrature
-    )
-    deviation = felt.deviation[0, ...]
-    logged = number(total(xp.concat([known, morning_known, xp.abs(deviation)])) > 0)
-    chain = hazards.hazards(
-        state.hazard_sums,
-        state.last_days,
-        attack + attack - known,
-        scored,
-        logged,
-        menstruation,
-        elapsed,
-        np.array(model.hazard_mixture).T,
-        np.array(model.hazard_shares),
-    )
-    cycles, window = hazards.menstrual_window(state.cycles, menstruation, chain.menstruated, elapsed)
+    felt = expectations.surprisal(state.sums, state.usual_bits, priors, values[None, ...], **quadrature)
+    sign = attack + attack - known
+    logged = xp.minimum(known + morning_known + felt.answers, 1.0)
+    mixture, shares = np.array(model.hazard_mixture).T, np.array(model.hazard_shares)
+    chain = hazards.hazards(*state[:3], sign, scored, logged, elapsed, mixture, shares)
+    bleeding, starts, cycles, window = hazards.menstrual_window(*state[3:6], menstruation, elapsed)
 
     # Exposures act on onset, so they fade as it grows likely that an attack is already running.
-    stress = deviation[:1, :]
-    stress_before = xp.concat([state.last_forecast[6:, :], stress[:, :-1]], axis=1)
-    fall = xp.where(stress == 0, 0.0, xp.maximum(stress_before - stress, 0.0))
+    deviation = flatten(felt.deviation)
+    stress, sleep = split(deviation[:2, :], 2)
+    fall = xp.where(stress == 0, stress, xp.maximum(delayed(state.stress, stress) - stress, 0.0))
     exposures = xp.concat([felt.total, fall, window, deviation]) * (1 - chain.attack)
-    history = xp.concat([chain.log_odds, chain.history])
-    shared = exposures[: len(EVENING_FEATURES) - len(HISTORY_FEATURES), :]
-    of_history, of_shared, of_morning = np.split(
-        np.array(model.weights)[:, None], [len(HISTORY_FEATURES), len(EVENING_FEATURES)]
-    )
-    from_history = xp.asarray(of_history.T) @ history + model.intercept
-    from_shared = xp.asarray(of_shared) * shared
-    cohort = from_history + total(from_shared)
+    shared = exposures[:_SHARED, :]
+    features = xp.concat([chain.log_odds, *chain.history, shared])
 
-    # Each day is learned from with the forecast and the exposures of the day before.
-    last_exposure, last_effect = state.exposures[0, ...], state.exposures[1, ...]
+    # Three readings of the classifier: whole, what it makes of the history, and the usual rate's log odds.
+    of_evening, of_morning = np.split(np.array(model.weights), [len(EVENING_FEATURES)])
+    is_history = np.arange(len(of_evening)) < len(HISTORY_FEATURES)
+    is_usual = np.array(EVENING_FEATURES) == "usual_log_odds"
+    readings = np.array([of_evening, of_evening * is_history - is_usual, is_usual])
+    offsets = np.array([[model.intercept], [model.intercept], [0]])
+    cohort, from_history, usual_log_odds = split(combine(features, readings, offsets), 3)
+
+    predictors = xp.concat([cohort, exposures])
     evidence, weight, weight_variance = _personal_weights(
-        state.exposures[2:, ...],
-        _delayed(last_exposure, exposures),
-        sigmoid(_delayed(state.last_forecast[:1, :], cohort)),
-        attack,
-        scored,
-        elapsed,
-        priors[-1, :1, :],
+        state.evidence, delayed(state.predictors, predictors), attack, scored, elapsed
     )
     personal = weight * exposures
-    speaking = number(~chain.silent)
-    usual_log_odds = chain.log_odds[1:, :]
-    split = len(of_shared)
-    reasons = speaking * xp.concat(
-        [from_history - usual_log_odds, personal[:split, :] + from_shared, personal[split:, :]]
-    )
+    from_shared = personal[:_SHARED, :] + shared * xp.asarray(of_evening[~is_history, None])
+    reasons = chain.speaking * xp.concat([from_history, from_shared, personal[_SHARED:, :]])
+    log_odds = usual_log_odds + total(reasons)
     variance = chain.variance + total(weight_variance * exposures * exposures) + model.variance
-    forecast = xp.concat(
-        [
-            cohort,
-            usual_log_odds + total(reasons),
-            variance,
-            chain.attack,
-            chain.usual_rate,
-            reasons[:1, :],
-            stress,
-        ]
-    )
+    forecast = xp.concat([log_odds, variance, chain.attack, chain.usual_rate, reasons])
 
     # The morning revises last evening's forecast, with nothing of today but the morning's answers.
-    _, log_odds_before, variance_before, attack_before, usual_before, history_before = rows(
-        _delayed(state.last_forecast, forecast), 6
+    before = delayed(state.forecast, forecast)
+    log_odds_before, variance_before, attack_before, usual_before = split(before[:4, :], 4)
+    stress_now = expectations.standardised(morning_stress - felt.expected[:, :1, :], felt.sd[:, :1, :])
+    morning_features = xp.concat([morning_known, morning_known, slept, slept, stressed]) * xp.concat(
+        [one, attack_before, sleep, flatten(felt.excess)[1:2, :], flatten(stress_now)]
     )
-    stress_now = expectations.standardised(morning_stress - felt.expected[:, 0, :], felt.sd[:, 0, :])
-    morning_features = xp.concat(
-        [
-            morning_known,
-            morning_known * attack_before,
-            slept * deviation[1:2, :],
-            slept * felt.excess[:, 1, :],
-            stressed * stress_now,
-        ]
-    )
-    from_morning = xp.asarray(of_morning) * morning_features
-    log_odds = xp.concat([forecast[1:2, :], log_odds_before + total(from_morning)])
-    margin = xp.sqrt(xp.concat([variance, variance_before])) * xp.asarray(
-        np.array([0, -_Z90, _Z90])[:, None, None]
-    )
-    risks = sigmoid(clip(log_odds, -7.0, 7.0) + margin)
-    open_morning = (total(given[3:, :]) > 0) & (morning_attack == 0)
+    from_morning = xp.asarray(of_morning[:, None]) * morning_features
+    centres = clip(xp.concat([log_odds, log_odds_before + total(from_morning)]), -7.0, 7.0)
+    spreads = xp.sqrt(xp.concat([variance, variance_before]))
+    evening, morning = split(sigmoid(combine(xp.concat([centres, spreads]), _INTERVALS)), 2)
+    is_open = (morning_known + slept + stressed) * (1 - morning_attack) > 0
 
-    effects = reasons[1:, :]
     return Step(
         State(
             chain.sums,
-            chain.last_days,
+            sign,
+            chain.yesterday,
+            bleeding,
+            starts,
             cycles,
+            stress,
+            predictors,
             forecast,
-            xp.concat([exposures[None, ...], effects[None, ...], evidence]),
+            evidence,
             felt.sums,
             felt.usual_bits,
         ),
         felt,
-        xp.concat([risks[:, 0, :], chain.usual_rate]),
-        xp.where(open_morning, xp.concat([risks[:, 1, :], usual_before]), np.nan),
+        xp.concat([evening, chain.usual_rate]),
+        xp.where(is_open, xp.concat([morning, usual_before]), np.nan),
         reasons,
-        xp.concat([history_before, _delayed(last_effect, effects), from_morning]),
-        xp.concat([history, shared]),
+        xp.concat([before[4:, :], from_morning]),
+        features,
         morning_features,
-        cohort,
+        chain.speaking,
     )
 
 
-def _delayed(last: Array, series: Array) -> Array:
-    return namespace(series).concat([last, series[..., :-1]], axis=-1)
-
-
 def _personal_weights(
-    sums: Array, exposures: Array, risk: Array, attack: Array, scored: Array, elapsed: Array, log_odds: Array
+    evidence: Array, predictors: Array, attack: Array, scored: Array, elapsed: Array
 ) -> tuple[Array, Array, Array]:
-    """The new sums, and the posterior mean and variance of each exposure's weight beyond the cohort's.
+    """The new evidence, and the posterior mean and variance of each exposure's weight beyond the cohort's.
 
-    One Newton step from zero under a Normal prior, times the probability that the exposure matters at all,
-    so that two hundred inert factors add no more noise than three.
+    One Newton step from zero under a Normal prior, times the probability that the exposure matters at all.
+    About one is expected to, so two hundred inert factors add no more noise than three.
     """
-    xp = namespace(exposures)
+    xp = namespace(predictors)
+    risk, exposures = sigmoid(predictors[:1, :]), predictors[1:, :]
     error = attack - risk
-    # The mean of the curvature at the cohort's risk and at the person's. The first alone overshoots.
-    curvature = (risk * (1 - risk) + error * error) * 0.5
+    # Twice the mean of the curvature at the cohort's risk and at the person's. The first alone overshoots.
+    curvature = risk - risk * risk + error * error
     counted = scored * exposures
-    increments = xp.concat([(counted * error)[None, ...], (counted * exposures * curvature)[None, ...]])
-    running = discounted(sums, increments, elapsed * forgetting_rate(PERSONAL_HALF_LIFE))[..., 1:]
-    gradient = running[0, ...]
-    variance = 1 / (running[1, ...] + PERSONAL_SD**-2)
+    increments = xp.concat([counted * error, counted * exposures * curvature])
+    _, evidence = discounted(evidence, increments, daily_growth(PERSONAL_HALF_LIFE) ** elapsed)
+    gradient, curvatures = split(evidence, 2)
+    variance = 2 / (curvatures + 2 / PERSONAL_SD**2)
     estimate = gradient * variance
-    matters = 1 / (1 + PERSONAL_SD * xp.exp(gradient * estimate * -0.5 - log_odds) / xp.sqrt(variance))
+    prior_odds = 1 / (PERSONAL_SD * total(xp.ones_like(exposures)))
+    matters = sigmoid(gradient * estimate * 0.5 + xp.log(xp.sqrt(variance) * prior_odds))
     weight = matters * estimate
-    return running, weight, matters * variance + weight * (estimate - weight)
+    return evidence, weight, matters * variance + weight * (estimate - weight)

@@ -122,7 +122,7 @@ def state(call: Call) -> State:
     change, position = forecasts.refresh(call.service, call.person)
     assert change.forecast is not None
     layout = position.setup.layout
-    stepped = from_halves(position.newest.state)
+    stepped = from_halves(position.newest.state, np.asarray(len(layout.variables)))
     priors = np.frombuffer(position.setup.priors, "<f4").reshape(-1, len(layout.variables)).astype(float)
     posteriors = variable_posteriors(layout.variables, priors, stepped)
     names = ["stress", "sleep", "exercise", *(f"factor:{id_}" for id_ in layout.factors)]
@@ -131,7 +131,7 @@ def state(call: Call) -> State:
         None if position.as_of is None else day_date(position.as_of),
         change.forecast.model_version,
         Attack(
-            ("unknown", "attack", "clear")[int(stepped.last_days[0, 0])],
+            ("unknown", "attack", "clear")[int(stepped.sign[0, 0])],
             *hazard_posteriors(position.model, stepped),
         ),
         dict(zip(names, posteriors, strict=True)),

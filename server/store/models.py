@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from ...schema.errors import InputError
 from .database import Connection
 
 
@@ -38,6 +39,8 @@ def publish(
     replaced: str | None,
     now: int,
 ) -> None:
+    if version.startswith("simulated") and has_real_people(connection):
+        raise InputError("That model was trained on simulated people, and this server has real ones.")
     connection.execute(
         "INSERT OR IGNORE INTO models VALUES (?, ?, ?, ?)", (version, parameters, now, replaced)
     )
@@ -56,3 +59,15 @@ def file(connection: Connection, version: str, name: str) -> bytes | None:
 
 def files(connection: Connection, version: str) -> dict[str, bytes]:
     return dict(connection.execute("SELECT name, content FROM model_files WHERE version = ?", (version,)))
+
+
+def has_real_people(connection: Connection) -> bool:
+    return bool(connection.execute("SELECT 1 FROM people WHERE NOT simulated LIMIT 1").fetchone())
+
+
+def retire_simulated(connection: Connection) -> None:
+    """Real people never get a model that simulated ones trained."""
+    connection.execute(
+        "UPDATE server SET model_version = (SELECT version FROM models WHERE version NOT LIKE 'simulated%'"
+        " ORDER BY created_at DESC) WHERE model_version LIKE 'simulated%'"
+    )

@@ -5,7 +5,7 @@ from typing import NamedTuple, cast
 
 from ...schema.errors import InputError
 from ...schema.records import PROFILE_ID, Profile
-from . import records, states
+from . import models, records, states
 from .database import Connection
 
 
@@ -37,6 +37,8 @@ def add(connection: Connection, name: str, profile: Profile, now: int, simulated
         "INSERT INTO people (uid, name, simulated, created_at) VALUES (?, ?, ?, ?) RETURNING id",
         (secrets.token_hex(8), name, simulated, now),
     ).fetchall()[0]
+    if not simulated:
+        models.retire_simulated(connection)
     connection.execute("INSERT INTO states (person, cursor) VALUES (?, ?)", (person, now))
     records.put(connection, person, now, [records.row_of("profile", profile, now)])
     return person

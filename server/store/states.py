@@ -121,3 +121,7 @@ def invalidate(connection: Connection, person: int, cursor: int | None = None) -
         " WHERE person = ?",
         (cursor, person),
     )
+
+
+def invalidate_all(connection: Connection) -> None:
+    connection.execute("UPDATE states SET revision = revision + 1, model_version = NULL")

@@ -1,0 +1,117 @@
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from .options import FILE
+from .output import Format, format_options, print_json, print_table, progress, remark
+from .reading import reading_options
+from .workers import scheduler_option, task_map
+
+if TYPE_CHECKING:
+    from ..intake.reading import Reading
+
+horizon_option = click.option(
+    "--horizon",
+    type=click.Choice(["evening", "morning"]),
+    default="evening",
+    help="A day from earlier days alone, or the rest of it after its morning entry.",
+)
+
+
+@click.command()
+@click.argument("file", type=FILE)
+@click.option("--train", "training", type=FILE, help="Fit a model on these other diaries first.")
+@horizon_option
+@reading_options
+@format_options
+def forecast(file: Path, training: Path | None, horizon: str, reading: "Reading", form: Format) -> None:
+    """The risk of an attack on each diary day, and on the day after the last.
+
+    `low` and `high` are its 90% interval. A risk is an estimate, not a diagnosis.
+    """
+    import numpy as np
+
+    from ..export.daily import daily_table
+    from ..intake.diary import read_diaries
+    from ..models.model import Model
+    from ..models.replay import replay
+    from ..models.step.risk import RISK_ROWS
+
+    diaries, model = read_diaries(file, reading), Model()
+    if training:
+        from ..models.training import Member, fit
+
+        with progress("Training"):
+            model = fit([Member(diary) for diary in read_diaries(training, reading)]).model
+    rows, columns = [], []
+    with progress("Replaying diaries") as show:
+        for diary in diaries:
+            result = replay(diary, model)
+            risks = result.evening if horizon == "evening" else result.morning
+            rows.append(np.r_[diary.logged, True] if horizon == "evening" else ~np.isnan(risks[:, 0]))
+            columns.append(dict(zip(RISK_ROWS, risks.T, strict=True)))
+            show(len(rows), len(diaries))
+    print_table(daily_table(diaries, rows, columns), form)
+
+
+@click.command()
+@click.argument("file", type=FILE)
+@click.option("--folds", default=5, type=click.IntRange(2), help="Groups of people, each held out in turn.")
+@horizon_option
+@click.option(
+    "--plot", type=click.Path(dir_okay=False, path_type=Path), help="Write the calibration plot here."
+)
+@scheduler_option
+@reading_options
+@format_options
+def evaluate(
+    file: Path,
+    folds: int,
+    horizon: str,
+    plot: Path | None,
+    scheduler: str | None,
+    jobs: int | None,
+    reading: "Reading",
+    form: Format,
+) -> None:
+    """Score forecasts forward in time, with people held out.
+
+    The trained and the default model stand beside a constant, the pooled Markov chain and each person's own.
+    """
+    import msgspec
+    import polars as pl
+
+    from ..intake.diary import read_diaries
+    from ..models import evaluation
+    from ..models.training import Member
+
+    cohort = [Member(diary) for diary in read_diaries(file, reading)]
+    # Starting other processes takes longer than a small cohort does.
+    small = sum(len(member.diary) for member in cohort) < 100_000
+    with task_map("Folds", scheduler, jobs or (1 if small else None)) as map_:
+        days = evaluation.held_out(cohort, folds, map_=map_)
+    result = evaluation.evaluate(days, morning=horizon == "morning")
+    if plot:
+        from ..export.figures import save_figure
+        from ..export.forecast_plots import calibration_figure
+
+        save_figure(calibration_figure(result), plot)
+        remark(f"Wrote {plot}.")
+    if form == "json":
+        print_json(result)
+        return
+    table = pl.DataFrame(
+        {"forecaster": name, "metric": metric, **msgspec.structs.asdict(score)}
+        for name, scores in result.scores.items()
+        for metric, score in scores.items()
+    )
+    if form == "table":
+        cell = pl.struct("estimate", "low", "high").map_elements(
+            lambda score: "{estimate:.3f} ({low:.3f}, {high:.3f})".format(**score).replace(
+                "nan (nan, nan)", ""
+            ),
+            pl.String,
+        )
+        table = table.with_columns(cell=cell).pivot("forecaster", index="metric", values="cell")
+    print_table(table, form, f"{result.days:,} days of {result.people:,} people, with 95% intervals")
