@@ -1,0 +1,43 @@
+"""One person's data, as tables, FHIR and reports take it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from ..models.diary import Diary
+from ..schema.records import Dose, Entry, Episode, Factor, Forecast
+
+
+@dataclass(frozen=True, kw_only=True)
+class PersonData:
+    """Records are the live ones. A diary file gives only the diary, its episodes and its doses."""
+
+    diary: Diary
+    uid: str = ""
+    simulated: bool = False
+    timezone: str = "UTC"
+    train_consent: bool = False
+    joined: int | None = None
+    """The day on which the server first knew them."""
+    entries: Sequence[Entry] = ()
+    """In the order in which they merge: the last wins."""
+    episodes: Sequence[Episode] = ()
+    doses: Sequence[Dose] = ()
+    factors: Sequence[Factor] = ()
+    """Beside the diary's custom variables."""
+    first_recorded: Mapping[str, int] = field(default_factory=dict)
+    """By id, when each entry was first written, if a phone said."""
+    forecasts: Sequence[Forecast] = ()
+    """Every version that was issued, oldest first."""
+    reported: Mapping[int, int] = field(default_factory=dict)
+    """By day, when its outcome was first reported."""
+    blinded: bool = False
+    """This is for a participant from whom a study hides forecasts and trigger answers."""
+
+    @property
+    def name(self) -> str:
+        name = self.diary.person
+        return f"{name} (simulated)" if self.simulated and "simulated" not in name.casefold() else name
+
+    @property
+    def pseudonym(self) -> str:
+        return f"simulated-{self.uid}" if self.simulated else self.uid

@@ -1,0 +1,142 @@
+"""Stored data as the files that leave: the lossless archive, tables, FHIR and the report."""
+
+import datetime
+import io
+import zipfile
+from collections.abc import Iterator
+from operator import attrgetter
+from typing import IO, Annotated, Any
+
+from msgspec import Meta, Struct
+from msgspec.structs import astuple
+
+from ..export import fhir
+from ..export.person import PersonData
+from ..export.tables import NAMES, Tables
+from ..models.track_record import reported_at, track_record
+from ..schema.days import day_number, local_day
+from ..schema.records import Entry, Episode
+from . import accounts
+from .diaries import BEFORE_ALL, assemble, layout_of
+from .exporting_triggers import answers
+from .store import exports, people, records
+from .store.database import Connection
+
+ARCHIVE, FHIR, ZIP, REPORT, TRIGGERS = "diary.json", "fhir.json", "tables.zip", "report.html", "triggers.json"
+TRACK_RECORD = "track-record.json"
+
+
+class Period(Struct):
+    """What a report covers."""
+
+    months: Annotated[int, Meta(ge=1, le=12, description="Calendar months")] = 12
+    until: Annotated[datetime.date | None, Meta(description="By default, the diary's last day")] = None
+
+
+class Archive(accounts.Everything):
+    """All that the server holds about a person. An import reads it back to the same diary and state."""
+
+    ranks: Annotated[
+        dict[str, dict[str, int]],
+        Meta(description="By table and id: the time by which a record merges, where not its `recorded_at`"),
+    ] = {}  # noqa: RUF012 (msgspec copies it)
+
+
+def archive(connection: Connection, person: int, with_forecasts: bool = True) -> Archive:
+    ranks: dict[str, dict[str, int]] = {}
+    for table, id_, rank in exports.odd_ranks(connection, person):
+        ranks.setdefault(table, {})[id_] = rank
+    return Archive(*astuple(accounts.everything(connection, person, with_forecasts)), ranks=ranks)
+
+
+def _live(rows: list[records.Row]) -> list[Any]:
+    return [row.record for row in rows if not getattr(row.record, "deleted", None)]
+
+
+def load(connection: Connection, person: int, blinded: bool = False) -> PersonData:
+    """If `blinded`, forecasts are not even read."""
+    who, profile = people.get(connection, person), people.profile(connection, person)
+    factors = records.of_table(connection, person, "factors")
+    rows = sorted(records.diary_after(connection, person, BEFORE_ALL), key=attrgetter("rank", "id"))
+
+    versions: list[tuple[Entry | Episode, int]] = []
+    current = {}
+    for table in ("entries", "episodes"):
+        current[table] = _live([row for row in rows if row.table == table])
+        received = exports.received(connection, person, table)
+        versions += [(record, received[record.id]) for record in current[table]]
+        versions += exports.replaced(connection, person, table)
+    first_recorded: dict[str, int] = {}
+    for record, received_at in versions:
+        if isinstance(record, Entry) and record.recorded_at:
+            first_recorded[record.id] = min(record.recorded_at, first_recorded.get(record.id, received_at))
+
+    forecasts = []
+    if not blinded:
+        forecasts = [record for record, _ in exports.replaced(connection, person, "forecasts")]
+        forecasts += _live(records.of_table(connection, person, "forecasts"))
+    return PersonData(
+        diary=assemble(rows, layout_of(profile, factors), person=who.name),
+        uid=who.uid,
+        simulated=bool(who.simulated),
+        timezone=profile.timezone,
+        train_consent=profile.train_consent,
+        joined=local_day(who.created_at / 1000, profile.timezone),
+        entries=current["entries"],
+        episodes=current["episodes"],
+        doses=_live(records.of_table(connection, person, "doses")),
+        factors=_live(factors),
+        first_recorded=first_recorded,
+        forecasts=sorted(forecasts, key=attrgetter("issued_at")),
+        reported=reported_at(versions) if forecasts else {},
+        blinded=blinded,
+    )
+
+
+def cohort(connection: Connection) -> Iterator[PersonData]:
+    """Everyone, one at a time. The order is the pseudonyms', since that of enrolment could identify people."""
+    for person in sorted(people.everyone(connection), key=attrgetter("uid")):
+        yield load(connection, person.id)
+
+
+def _tables(person: PersonData, names: list[str]) -> dict[str, bytes]:
+    files = {name: io.StringIO(newline="") for name in names}
+    tables = Tables(files, cohort=False)
+    tables.add(person)
+    tables.finish()
+    return {name: file.getvalue().encode() for name, file in files.items()}
+
+
+def write(connection: Connection, person: int, name: str, now: int, out: IO[bytes], period: Period) -> None:
+    """Write a file as the person themselves may have it. `name` is one of the constants, or `TABLE.csv`."""
+    blinded = people.forecasts_hidden(connection)
+    if name == ARCHIVE:
+        out.write(records.encode(archive(connection, person, not blinded)))
+    else:
+        write_data(load(connection, person, blinded), name, now, out, period)
+
+
+def write_data(data: PersonData, name: str, now: int, out: IO[bytes], period: Period) -> None:
+    if name == FHIR:
+        out.writelines(fhir.bundle(data, now))
+    elif name == TRACK_RECORD:
+        out.write(records.encode(track_record(data.diary, data.forecasts, data.reported)))
+    elif name == TRIGGERS:
+        from ..models.triggers import find_triggers
+
+        out.write(records.encode(answers(data.diary, [] if data.blinded else find_triggers(data.diary))))
+    elif name == REPORT:
+        from ..export.report import report
+
+        today, until = local_day(now / 1000, data.timezone), period.until and day_number(period.until)
+        out.write(report(data, today, period.months, until).encode())
+    elif name == ZIP:
+        with zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as zipped:
+            for table, content in _tables(data, table_names(data.blinded)).items():
+                zipped.writestr(f"{table}.csv", content)
+    else:
+        out.writelines(_tables(data, [name.removesuffix(".csv")]).values())
+
+
+def table_names(blinded: bool) -> list[str]:
+    return [name for name in NAMES if not (blinded and name == "forecasts")]

@@ -1,0 +1,67 @@
+"""Making a person's download without growing or stalling the worker that serves it.
+
+A short diary's file is made in place. Anything else is made by a child process, which gives its memory back.
+"""
+
+import io
+import os
+import subprocess
+import sys
+import threading
+from contextlib import closing
+from pathlib import Path
+
+import msgspec
+
+from . import exporting
+from .problems import Problem
+from .store import exports, people
+from .store.database import Database, locked
+
+MAX_SECONDS = 120
+# About three years of twice-daily entries with their forecasts: a tenth of a second of work.
+MAX_RECORDS_IN_PLACE = 4000
+# Trigger tests import scipy.special, which would add 16 MB to each worker for good.
+_ALWAYS_APART = (exporting.REPORT, exporting.TRIGGERS)
+
+# Threads that wait for a child leave the others free for sync.
+_waiting = threading.BoundedSemaphore(2)
+
+
+def download(db: Database, person: int, name: str, now: int, period: exporting.Period | None = None) -> bytes:
+    """What `exporting.write` writes."""
+    period = period or exporting.Period()
+    if name not in _ALWAYS_APART and db.read(exports.size, person) <= MAX_RECORDS_IN_PLACE:
+        out = io.BytesIO()
+        db.read(exporting.write, person, name, now, out, period)
+        return out.getvalue()
+    if not _waiting.acquire(blocking=False):
+        raise Problem("rate_limited", "Other downloads are being made.", {"Retry-After": "2"})
+    try:
+        with locked(db.directory / "export.lock"):
+            # Its standard error could quote the diary, so it stays out of the log.
+            child = subprocess.run(
+                [sys.executable, "-P", "-m", __name__],
+                input=msgspec.json.encode((str(db.directory), person, name, now, period)),
+                capture_output=True,
+                timeout=MAX_SECONDS,
+                env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
+                check=False,
+            )
+    finally:
+        _waiting.release()
+    if child.returncode:
+        db.read(people.get, person)  # They may have been erased meanwhile.
+        raise RuntimeError(f"the exporting process ended with status {child.returncode}")
+    return child.stdout
+
+
+def _main() -> None:
+    job = msgspec.json.decode(sys.stdin.buffer.read(), type=tuple[str, int, str, int, exporting.Period])
+    directory, person, name, now, period = job
+    with closing(Database(Path(directory))) as db:
+        db.read(exporting.write, person, name, now, sys.stdout.buffer, period)
+
+
+if __name__ == "__main__":
+    _main()

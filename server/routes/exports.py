@@ -1,0 +1,64 @@
+"""A person's own data, to take away. If a study hides forecasts, none of these holds one."""
+
+from flask import Blueprint, Response
+
+from ...export import fhir
+from ...export.tables import NAMES
+from .. import exporting
+from ..endpoint import Call, endpoint
+from ..exporting_process import download
+from ..problems import Problem
+
+exports = Blueprint("exports", __name__, url_prefix="/v1")
+
+_REPORT_POLICY = "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'"
+
+
+def _file(call: Call, name: str, content_type: str, period: exporting.Period | None = None) -> Response:
+    content = download(call.service.db, call.person, name, call.service.now(), period)
+    headers = {"Content-Disposition": f'attachment; filename="interictal-{name}"'}
+    return Response(content, content_type=content_type, headers=headers)
+
+
+@exports.get("/report")
+@endpoint("device", query=exporting.Period, reply="text/html")
+def report(call: Call) -> Response:
+    """A report for a clinician: one self-contained page that prints on one or two sheets."""
+    response = _file(call, exporting.REPORT, "text/html; charset=utf-8", call.query)
+    response.headers["Content-Security-Policy"] = _REPORT_POLICY
+    return response
+
+
+@exports.get("/export/diary.json")
+@endpoint("device", reply=exporting.Archive)
+def archive(call: Call) -> Response:
+    """The lossless export. `POST /v1/import` reads it back to the same diary and state."""
+    return _file(call, exporting.ARCHIVE, "application/json")
+
+
+@exports.get("/export/fhir.json")
+@endpoint("device", reply=fhir.MEDIA_TYPE)
+def bundle(call: Call) -> Response:
+    """A FHIR R4 bundle of observations, medicines and risk assessments."""
+    return _file(call, exporting.FHIR, fhir.MEDIA_TYPE)
+
+
+@exports.get("/export/tables.zip")
+@endpoint("device", reply="application/zip")
+def tables(call: Call) -> Response:
+    """Every tidy table as CSV, with the data dictionary."""
+    return _file(call, exporting.ZIP, "application/zip")
+
+
+@exports.get("/export/<table>.csv")
+@endpoint("device", reply="text/csv", problems=("forecasts_hidden",))
+def table(call: Call, table: str) -> Response:
+    """One tidy table.
+
+    It is entries, days, attacks, episodes, doses, factors, factor_values, forecasts, people or dictionary.
+    """
+    if table not in NAMES:
+        raise Problem("not_found", f"The tables are {', '.join(NAMES)}.")
+    if table == "forecasts":
+        call.require_forecasts()
+    return _file(call, f"{table}.csv", "text/csv; charset=utf-8")
