@@ -17,6 +17,7 @@ from .routes.diary import diary
 from .routes.exports import exports
 from .routes.insights import insights
 from .routes.models import models
+from .routes.push import push
 from .routes.status import status
 from .routes.uploads import uploads
 from .service import Service
@@ -28,6 +29,7 @@ BLUEPRINTS = (
     diary,
     account,
     models,
+    push,
     admin,
     status,
     insights,

@@ -14,6 +14,7 @@ from granian.constants import HTTPModes, Interfaces
 
 from ..schema.errors import InputError
 from .settings import Settings
+from .store.database import locked
 
 _LOGGING = {
     "formatters": {"json": {"()": f"{__package__}.logs.JsonFormatter"}},
@@ -40,6 +41,7 @@ def serve(directory: Path, settings: Settings, host: str, port: int, workers: in
         raise SystemExit(1)
     with tempfile.TemporaryDirectory(prefix="interictal-metrics-") as metrics:
         os.environ["PROMETHEUS_MULTIPROC_DIR"] = metrics
+        schedule_lock = Path(metrics, "schedule.lock")
         Granian(
             "interictal",
             address=socket.getaddrinfo(host, port)[0][4][0],  # pyright: ignore[reportArgumentType]
@@ -52,7 +54,12 @@ def serve(directory: Path, settings: Settings, host: str, port: int, workers: in
             respawn_failed_workers=True,
             workers_kill_timeout=20,
             log_dictconfig=_LOGGING,
-        ).serve(target_loader=partial(_load, directory, settings, os.getpid()), wrap_loader=False)
+        ).serve(
+            target_loader=partial(_load, directory, settings, os.getpid(), schedule_lock), wrap_loader=False
+        )
+        # A push round ends with its worker, but first records what it has sent.
+        with locked(schedule_lock):
+            pass
 
 
 def _require_free(host: str, port: int) -> None:
@@ -66,6 +73,7 @@ def _require_free(host: str, port: int) -> None:
 
 def _prepare(directory: Path, settings: Settings) -> None:
     from .accounts import finish_erasures
+    from .push import keys
     from .service import Service
     from .store import upkeep
 
@@ -74,16 +82,18 @@ def _prepare(directory: Path, settings: Settings) -> None:
             service.live_model()
             service.db.write(upkeep.set_public_url, settings.public_url)
             finish_erasures(service)
+            keys.vapid(service.db)
     except (InputError, OSError) as error:
         sys.exit(f"Error: {error}")
 
 
-def _load(directory: Path, settings: Settings, supervisor: int) -> Any:
+def _load(directory: Path, settings: Settings, supervisor: int, schedule_lock: Path) -> Any:
     import signal
     import threading
     import time
 
     from .app import create_app
+    from .push import schedule
     from .service import Service
 
     def follow_supervisor() -> None:
@@ -93,4 +103,6 @@ def _load(directory: Path, settings: Settings, supervisor: int) -> Any:
         os.kill(os.getpid(), signal.SIGKILL)
 
     threading.Thread(target=follow_supervisor, daemon=True).start()
-    return create_app(Service(directory, settings))
+    service = Service(directory, settings)
+    schedule.start(service, schedule_lock)
+    return create_app(service)

@@ -16,6 +16,8 @@ class Settings(Struct, frozen=True, kw_only=True):
     """Requests a minute per device."""
     push_allow_hosts: str = ""
     """Private hosts that may receive Web Push, over plain HTTP too; comma-separated."""
+    push_contact: Annotated[str, Meta(pattern=r"^((mailto:|https://)\S+)?$")] = ""
+    """A `mailto:` or `https:` address at which Web Push services can reach the operator."""
 
 
 def from_environment(**flags: Any) -> Settings:

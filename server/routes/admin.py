@@ -6,7 +6,7 @@ from msgspec import Struct
 from ...schema.records import Name
 from .. import accounts, monitoring
 from ..endpoint import Call, endpoint
-from ..store import people
+from ..store import people, push_queue
 
 admin = Blueprint("admin", __name__)
 
@@ -47,5 +47,6 @@ def metrics(call: Call) -> Response:
     gauges = {
         "interictal_people": ("People on this server", db.read(people.count)),
         "interictal_database_bytes": ("Size of the database file", db.path.stat().st_size),
+        **db.read(push_queue.gauges, call.service.now()),
     }
     return Response(monitoring.exposition(gauges), content_type="text/plain; version=0.0.4; charset=utf-8")

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ...schema.records import Forecast
-from . import records, versions
+from ...schema.records import PROFILE_ID, Forecast
+from . import push_devices, records, versions
 from .database import Connection
 from .records import Row
 from .versions import Kept
@@ -102,6 +102,8 @@ def commit(connection: Connection, change: Change) -> bool:
     if not updated.rowcount:
         return False
     records.put(connection, base.person, first, rows)
+    if ("profile", PROFILE_ID) in change.rows:
+        push_devices.replan(connection, base.person)
     if change.kept:
         versions.keep(connection, base.person, change.kept, change.now)
     if change.checkpoints_valid:

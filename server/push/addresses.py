@@ -1,0 +1,145 @@
+"""What a device registers, and which addresses the server is willing to call."""
+
+import base64
+import ipaddress
+import re
+from typing import Annotated, Literal
+from urllib.parse import urlsplit
+
+import msgspec
+from msgspec import Meta, Struct
+
+from ...schema.errors import InputError
+
+Environment = Literal["production", "sandbox"]
+_Base64 = Annotated[str, Meta(pattern=r"^[A-Za-z0-9_+/-]{1,100}={0,2}(?!\n)$", description="base64url")]
+_FcmId = Annotated[str, Meta(pattern=r"^[A-Za-z0-9_:.-]{1,4096}(?!\n)$")]
+
+
+class SubscriptionKeys(Struct):
+    p256dh: _Base64
+    auth: _Base64
+
+
+class Subscription(Struct):
+    """What a browser's `PushSubscription.toJSON()` or a UnifiedPush distributor gives."""
+
+    endpoint: Annotated[str, Meta(max_length=4096)]
+    keys: SubscriptionKeys
+
+
+class WebPushAddress(Struct, tag_field="service", tag="webpush"):
+    subscription: Subscription
+
+
+class ApnsAddress(Struct, tag_field="service", tag="apns"):
+    token: Annotated[str, Meta(pattern=r"^([0-9A-Fa-f]{2}){1,512}(?!\n)$", description="Hexadecimal")]
+    environment: Environment = "production"
+
+
+class FcmAddress(Struct, tag_field="service", tag="fcm", omit_defaults=True):
+    """Exactly one of a Firebase installation id and the older registration token."""
+
+    fid: _FcmId | None = None
+    token: _FcmId | None = None
+
+
+Address = WebPushAddress | ApnsAddress | FcmAddress
+decode_address = msgspec.json.Decoder(Address).decode
+
+# So plain that no two URL parsers can disagree about the host: no user, escape or backslash.
+_ENDPOINT = re.compile(r"(?ai)https?://([a-z0-9_.-]{1,253}|\[[0-9a-f:.]+\])(:\d{1,5})?(/[!-\"$-\[\]-~]*)?")
+_PORTS = {"http": 80, "https": 443}
+_NAT64 = ipaddress.IPv6Network("64:ff9b::/96")
+_GLOBAL_UNICAST = ipaddress.IPv6Network("2000::/3")
+# P-256 is y^2 = x^3 - 3x + B modulo P. Checking a point here keeps a cryptography library out of the workers.
+_P = 2**256 - 2**224 + 2**192 + 2**96 - 1
+_B = 0x5AC635D8AA3A93E7B3EBBD55769886BC651D06B0CC53B0F63BCE3C3E27D2604B
+
+
+def from_base64(text: str) -> bytes:
+    return base64.urlsafe_b64decode(text + "==")
+
+
+def to_base64(content: bytes) -> str:
+    return base64.urlsafe_b64encode(content).decode().rstrip("=")
+
+
+def service_of(address: Address) -> str:
+    return str(address.__struct_config__.tag)
+
+
+def lane_of(address: Address) -> str:
+    """Who takes the address's messages: a Web Push origin, or the name of the key that Apple or Google wants."""
+    if isinstance(address, ApnsAddress):
+        return f"apns-{address.environment}"
+    if isinstance(address, FcmAddress):
+        return "fcm"
+    url = urlsplit(address.subscription.endpoint)
+    return f"{url.scheme}://{url.netloc.lower().removesuffix(f':{_PORTS[url.scheme]}')}"
+
+
+def is_listed(origin: str, allowed_hosts: str) -> bool:
+    """Whether the operator's list has the origin's host, alone or with its port."""
+    url = urlsplit(origin)
+    host = url.hostname or ""
+    written = f"[{host}]" if ":" in host else host
+    listed = allowed_hosts.lower().replace(",", " ").split()
+    return not {host, written, f"{written}:{url.port or _PORTS[url.scheme]}"}.isdisjoint(listed)
+
+
+def is_public(ip: str) -> bool:
+    address = ipaddress.ip_address(ip)
+    if isinstance(address, ipaddress.IPv6Address):
+        inside = ipaddress.IPv4Address(int(address) % 2**32) if address in _NAT64 else None
+        if inside := inside or address.ipv4_mapped or address.sixtofour:
+            return is_public(str(inside))
+        return address in _GLOBAL_UNICAST and address.is_global
+    return address.is_global and not address.is_multicast
+
+
+def checked(address: Address, allowed_hosts: str) -> Address:
+    """The address in one spelling. If it could never be sent to, InputError says why."""
+    if isinstance(address, ApnsAddress):
+        return ApnsAddress(address.token.lower(), address.environment)
+    if isinstance(address, FcmAddress):
+        if (address.fid is None) == (address.token is None):
+            raise InputError("Give exactly one of `fid` and `token`.")
+        return address
+    endpoint = address.subscription.endpoint
+    _check_endpoint(endpoint, allowed_hosts)
+    return WebPushAddress(Subscription(endpoint, _checked_keys(address.subscription.keys)))
+
+
+def _check_endpoint(endpoint: str, allowed_hosts: str) -> None:
+    try:
+        url = urlsplit(endpoint)
+        usable = _ENDPOINT.fullmatch(endpoint) and url.port != 0
+    except ValueError:
+        url = usable = None
+    if url is None or not usable:
+        raise InputError("The endpoint must be an HTTPS URL in ASCII, without a user name or fragment.")
+    if is_listed(endpoint, allowed_hosts):
+        return
+    remedy = "unless the operator lists its host in INTERICTAL_PUSH_ALLOW_HOSTS"
+    if url.scheme != "https":
+        raise InputError(f"The endpoint must use HTTPS, {remedy}.")
+    try:
+        public = is_public(url.hostname or "")
+    except ValueError:
+        return  # A name is judged when it is resolved, at each connection.
+    if not public:
+        raise InputError(f"The endpoint must not be a private address, {remedy}.")
+
+
+def _checked_keys(keys: SubscriptionKeys) -> SubscriptionKeys:
+    try:
+        point, secret = from_base64(keys.p256dh), from_base64(keys.auth)
+    except ValueError:
+        raise InputError("`p256dh` and `auth` must be base64url.") from None
+    x, y = int.from_bytes(point[1:33]), int.from_bytes(point[33:])
+    if len(point) != 65 or point[0] != 4 or max(x, y) >= _P or (x**3 - 3 * x + _B - y * y) % _P:
+        raise InputError("`p256dh` must be an uncompressed P-256 point: 65 bytes that start with 0x04.")
+    if len(secret) != 16:
+        raise InputError("`auth` must be 16 bytes.")
+    return SubscriptionKeys(to_base64(point), to_base64(secret))

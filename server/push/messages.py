@@ -1,0 +1,145 @@
+"""What a message says. It is decided at each attempt, so a retry never carries an old score or an old choice."""
+
+import datetime
+from typing import Literal, cast
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ...schema.days import day_date, local_day
+from ...schema.records import Entry, Forecast, Profile
+from .. import forecasts
+from ..service import Service
+from ..store import people, push_queue, records, states
+from ..store.database import Connection
+from ..store.push_devices import Registration
+from ..store.push_queue import Queued
+from ..store.states import Change
+from .timetable import open_windows
+
+# Days without an entry after which scores and reminders stop, until the next entry.
+LONG_SILENCE = 30
+_TEST_SECONDS = 600
+
+
+class Content(Struct, omit_defaults=True):
+    """The JSON that a device gets. The fields from `horizon` on are the forecast's, and only with a score."""
+
+    kind: Literal["score", "morning", "evening", "test"]
+    title: str
+    body: str
+    tag: str
+    """The same for every repeat, at the push service and on the device."""
+    date: datetime.date
+    horizon: str | None = None
+    risk: float | None = None
+    low: float | None = None
+    high: float | None = None
+    usual_rate: float | None = None
+    basis: str | None = None
+
+
+class Message(Struct):
+    content: Content
+    ttl: int
+    """Seconds for which a service may hold it."""
+
+
+class Composer:
+    """Composes messages from one snapshot. The forecasts that they need are stored by `commit`, all at once."""
+
+    def __init__(self, service: Service, connection: Connection, now: int) -> None:
+        self.service, self.connection, self.now = service, connection, now
+        self.blinded = people.forecasts_hidden(connection)
+        self._changes: dict[int, Change] = {}
+
+    def compose(self, queued: Queued) -> Message | Literal["skipped", "moved"]:
+        to, day = queued.to, queued.day
+        profile = people.profile(self.connection, to.person)
+        window = next((w for w in open_windows(profile, self.now) if w[:2] == (queued.kind, day)), None)
+        if window is None:
+            return "moved"
+        last = push_queue.last_diary_day(self.connection, to.person)
+        since = local_day(to.created_at / 1000, profile.timezone) if last is None else last
+        if day - since > LONG_SILENCE:
+            return "skipped"
+        if queued.kind == "score":
+            content = self._score(to, profile, day)
+        else:
+            content = self._reminder(to.person, queued.kind, day)
+        return Message(content, max((window.end - self.now) // 1000, 1)) if content else "skipped"
+
+    def test(self, to: Registration) -> Message:
+        """Today's message as the device would get it, whatever the time and threshold, marked as a test."""
+        profile = people.profile(self.connection, to.person)
+        day = local_day(self.now / 1000, profile.timezone)
+        content = self._score(to, replace(profile, push_mode="daily"), day) or Content(
+            "test", "Interictal", "Notifications reach this device.", "", day_date(day)
+        )
+        tag = f"test-{self.now // 1000:011}"
+        return Message(replace(content, kind="test", title=f"Test: {content.title}", tag=tag), _TEST_SECONDS)
+
+    def commit(self, connection: Connection) -> set[int]:
+        """Store the new forecasts. Returns the people who synced meanwhile, whose messages are out of date."""
+        changes = self._changes.items()
+        return {person for person, new in changes if not new.is_empty and not states.commit(connection, new)}
+
+    def _score(self, to: Registration, profile: Profile, day: int) -> Content | None:
+        if self.blinded:
+            return None
+        forecast = self._forecast(to.person)
+        if profile.push_mode == "threshold" and forecast.risk < profile.push_threshold:
+            return None
+        today = day_date(day)
+        tag = f"score-{today}"
+        if to.service != "webpush" and not profile.push_score_in_clear:
+            # Even the forecast's date would tell whether today is logged.
+            return Content("score", "Your daily update is ready", "Open the app to see it.", tag, today)
+        return Content(
+            "score",
+            *_words(forecast, today),
+            tag=tag,
+            date=forecast.date,
+            horizon=forecast.horizon,
+            risk=forecast.risk,
+            low=forecast.low,
+            high=forecast.high,
+            usual_rate=forecast.usual_rate,
+            basis=forecast.basis,
+        )
+
+    def _forecast(self, person: int) -> Forecast:
+        if person not in self._changes:
+            change = Change(states.standing(self.connection, person), self.now)
+            forecasts.update(self.service, self.connection, change)
+            self._changes[person] = change
+        return cast(Forecast, self._changes[person].forecast)
+
+    def _reminder(self, person: int, kind: Literal["morning", "evening"], day: int) -> Content | None:
+        today, other_slot = day_date(day), "pm" if kind == "morning" else "am"
+        for *_, record in records.diary_after(self.connection, person, day - 1):
+            if isinstance(record, Entry) and record.date == today and record.slot != other_slot:
+                return None
+        return Content(kind, f"{kind.title()} diary", "It takes a minute.", f"{kind}-{today}", today)
+
+
+def _words(forecast: Forecast, today: datetime.date) -> tuple[str, str]:
+    risk, low, high, usual = map(_percent, (forecast.risk, forecast.low, forecast.high, forecast.usual_rate))
+    if forecast.basis == "usual_rate":
+        return (
+            f"Your usual migraine risk: {risk}",
+            "There are no recent entries, so this is your usual rate. It is an estimate, not a diagnosis.",
+        )
+    if forecast.date == today:
+        when = "for the rest of today" if forecast.horizon == "morning" else "today"
+    else:
+        when = "tomorrow" if (forecast.date - today).days == 1 else f"on {forecast.date}"
+    return (
+        f"Migraine risk {when}: {risk}",
+        f"Likely between {low} and {high}; your usual rate is {usual}. It is an estimate, not a diagnosis.",
+    )
+
+
+def _percent(probability: float) -> str:
+    """Rounding must not turn an estimate into a certainty."""
+    return "under 1%" if probability < 0.01 else "over 99%" if probability > 0.99 else f"{probability:.0%}"
