@@ -140,20 +140,28 @@ def _questions(diary: Diary) -> list[_Question]:
     return questions
 
 
-def _trials(course: Course) -> dict[Outcome, Bools]:
+def _trials(course: Course, questions: list[_Question]) -> Bools:
+    """[question, day]: the days that can answer it."""
     onset = course.at_risk
     # The paper takes a diary to start in W. Here the days before it are unknown.
     onset[: QUARANTINE_DAYS[course.method] + 1] = False
     # The day after a filled day is an attack day by construction. Counting it would blame whatever people do
     # when the pain lets up.
     after_attack_day = np.append(False, course.diary.attack[:-1] == 1)
-    return {"onset": onset, "continuation": course.in_attack & after_attack_day}
+    continuation = course.in_attack & after_attack_day
+    # Two days before an attack's second day it had not begun. On later days a symptom would mark its age.
+    second_day = continuation & (course.states == 1)
+    return np.array(
+        [
+            onset if one.outcome == "onset" else second_day if one.lag == 2 else continuation
+            for one in questions
+        ]
+    )
 
 
 def _compare(course: Course, questions: list[_Question]) -> list[Comparison]:
-    trials = _trials(course)
     values = np.array([question.exposed for question in questions])
-    counted = np.array([trials[question.outcome] for question in questions]) & ~np.isnan(values)
+    counted = _trials(course, questions) & ~np.isnan(values)
     exposed, event = counted & (values == 1), course.attack == 1
     cells = np.array([exposed & event, counted & event, exposed, counted])
     by_period = np.add.reduceat(cells, np.arange(0, len(event), PERIOD_DAYS), axis=2, dtype=np.int64)

@@ -242,3 +242,10 @@ def test_a_server_needs_no_heavy_library():
         "print(*{'scipy.stats', 'sklearn', 'polars', 'matplotlib'} & set(sys.modules))"
     )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout.strip() == b""
+
+
+def test_a_symptom_does_not_stand_in_for_an_attacks_age(rng):
+    # Most attacks last a day and the rest go on and on, so an attack two days ago predicts one today.
+    spells = [[0] * rng.integers(2, 12) + [1] * rng.choice([1, 1, 6]) for _ in range(300)]
+    attack = np.concatenate(spells).astype(float)
+    assert findings(diary(attack, nausea=rng.random(len(attack)) < 0.1 + 0.8 * attack)) == {}
