@@ -73,7 +73,7 @@ def main(features, parcels, repeats, effect):
     cohort, protocol = Cohort.from_arrays(blocks, case), Protocol(repeats, grid=True, permutations=0)
     dealt = [split(cohort.scans, protocol, repeat)[1] for repeat in range(repeats)]
     # Both sides use this pool of processes, so neither pays for starting it.
-    ours(cohort, Protocol(1, l1_ratios=(0.5,), permutations=0))
+    ours(cohort, Protocol(1, grid=True, l1_ratios=(0.5,), permutations=0))
 
     print(f"{(2**features - 1) * len(L1_RATIOS)} settings, {5 * repeats} folds, 100 people")
     baseline = None

@@ -6,9 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import eigh
 from scipy.sparse import csr_array
-from scipy.sparse.csgraph import dijkstra
 
-from ..diary import Floats
+from ..diary import Floats, Integers
 
 SPARSITY = 0.9
 COMPONENTS = 10
@@ -63,22 +62,7 @@ def betweenness(weights: Floats) -> Floats:
     all sources at once, on a graph whose nodes are (parcel, source) pairs.
     """
     size = len(weights)
-    lengths = csr_array(weights)
-    lengths.data = 1 / lengths.data
-    distance = np.ascontiguousarray(dijkstra(lengths).T)
-    # NaN equals nothing, so no step leads to an unreachable node.
-    distance[np.isinf(distance)] = np.nan
-
-    before, after = [], []
-    for node in range(size):
-        edges = slice(lengths.indptr[node], lengths.indptr[node + 1])
-        neighbours = lengths.indices[edges]
-        through = distance[neighbours]
-        through += lengths.data[edges, None]
-        neighbour, source = np.divmod(np.flatnonzero(through == distance[node]), size)
-        before.append(neighbours[neighbour] * size + source)
-        after.append(node * size + source)
-    before, after = np.concatenate(before), np.concatenate(after)
+    before, after = _shortest_steps(weights)
     steps = csr_array((np.ones(len(before)), (after, before)), shape=(size**2, size**2))
 
     paths = _onward_sum(steps, np.eye(size).ravel())
@@ -86,6 +70,51 @@ def betweenness(weights: Floats) -> Floats:
     dependency = (paths * (_onward_sum(steps.T, share) - share)).reshape(size, size)
     np.fill_diagonal(dependency, 0)
     return dependency.sum(axis=1)
+
+
+def _shortest_steps(weights: Floats) -> tuple[Integers, Integers]:
+    """Every edge that lies on a shortest path from some source: its ends, as parcel * size + source.
+
+    Rough distances rule out all but about one edge into each parcel. Exact distances over those decide ties.
+    """
+    size = len(weights)
+    with np.errstate(divide="ignore"):
+        lengths = np.where(weights > 0, 1 / weights, np.inf)
+    # A unit of length that float32 has room around.
+    rough_lengths = np.minimum(lengths / lengths.min(initial=1e300), 1e30).astype(np.float32)
+    rough_lengths[weights == 0] = np.inf
+    rough = _all_distances(rough_lengths)
+    # Beyond any rounding in a path through all nodes. Nothing is below NaN, which marks unreachable nodes.
+    bound = np.where(np.isinf(rough), np.nan, rough * (1 + 4 * size * np.finfo(np.float32).eps))
+
+    before, after = [], []
+    for node in range(size):
+        neighbours = weights[node].nonzero()[0]
+        through = rough[neighbours]
+        through += rough_lengths[node, neighbours, None]
+        neighbour, source = np.divmod((through <= bound[node]).ravel().nonzero()[0], size)
+        before.append(neighbours[neighbour] * size + source)
+        after.append(node * size + source)
+    before, after = np.concatenate(before), np.concatenate(after)
+
+    length = lengths[before // size, after // size]
+    distance = np.where(np.eye(size, dtype=bool), 0, np.inf).ravel()
+    while ((through := distance[before] + length) < (known := distance[after])).any():
+        np.minimum.at(distance, after, through)
+    # A step too short to change a huge distance could be taken back and forth for ever.
+    shortest = (through == known) & (distance[before] < known)
+    return before[shortest], after[shortest]
+
+
+def _all_distances(lengths: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Distances in an undirected graph, by adding one node at a time: a third of Floyd-Warshall's work."""
+    distance = np.zeros_like(lengths)
+    for node in range(1, len(lengths)):
+        earlier, neighbours = distance[:node, :node], np.isfinite(lengths[node, :node]).nonzero()[0]
+        own = (earlier[neighbours] + lengths[node, neighbours, None]).min(axis=0, initial=np.inf)
+        distance[node, :node] = distance[:node, node] = own
+        np.minimum(earlier, own[:, None] + own, out=earlier)
+    return distance
 
 
 def _onward_sum(steps: csr_array, start: Floats) -> Floats:

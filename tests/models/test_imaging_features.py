@@ -65,11 +65,12 @@ def test_aligned_gradients_equal_brainspace(shared, parcels):
         assert ours[:, 0].std() == pytest.approx(reference.std(), rel=0.02)
 
 
-@settings(max_examples=40)
+@settings(max_examples=90)
 @given(st.integers(0, 10**6), st.integers(2, 14), st.floats(0.05, 0.9))
 def test_betweenness_shares_tied_paths_and_skips_unreachable_nodes(seed, size, density):
     random = np.random.default_rng(seed)
-    weights = np.triu(random.choice([0.5, 1.0], (size, size)) * (random.random((size, size)) < density), 1)
+    levels = ([0.5, 1.0], [0.3, 0.6, 0.7], [1e-9, 1.0, 1 + 1e-9])[seed % 3]
+    weights = np.triu(random.choice(levels, (size, size)) * (random.random((size, size)) < density), 1)
     weights += weights.T
     np.testing.assert_allclose(betweenness(weights), bct.betweenness_wei(bct.invert(weights)), atol=1e-9)
 
