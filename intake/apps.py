@@ -1,14 +1,13 @@
 """Other programs' exports, recognised from their headers and rearranged into the columns of a diary file."""
 
-import re
-
 import polars as pl
 
+from . import redcap
 from .cells import NUMBER, TEXT, number
 from .dates import TIME
 from .diary_columns import role_of
-from .reading import Question, name_key
-from .table import LINE, Table, quoted
+from .reading import name_key
+from .table import LINE, Table
 
 # Names that tell these programs' headers from what stands above them.
 EXPECTED = ("lasted", "potential triggers", "category", "rating/amount", "detail", "redcap_repeat_instrument")
@@ -20,12 +19,11 @@ def rearranged(table: Table) -> tuple[str, Table]:
     """The name of the file's format, and its table with a diary file's columns."""
     keys = set(map(name_key, table.columns))
     if {"started", "lasted"} <= keys and keys & {"painlevel", "potentialtriggers", "helpfulmedication"}:
-        return "Migraine Buddy", _migraine_buddy(table)
-    if {"timeofday", "category", "ratingamount", "detail"} <= keys:
-        return "Bearable", _bearable(table)
-    completed = any(column.lower().endswith("_complete") for column in table.columns)
-    if any(map(_REDCAP.fullmatch, keys)) or (completed and name_key(table.columns[0]).endswith("id")):
-        return "REDCap", _redcap(table)
+        return "Migraine Buddy", _migraine_buddy(table.trimmed())
+    if {"timeofday", "category", "ratingamount"} <= keys:
+        return "Bearable", _bearable(table.trimmed())
+    if redcap.is_redcap(table):
+        return "REDCap", redcap.rearrange(table.trimmed())
     return "diary", table
 
 
@@ -92,11 +90,15 @@ _BEARABLE_FACTORS = ("Mood", "Energy", "Sleep quality")
 
 def _bearable(table: Table) -> Table:
     rating_column = table.need("rating/amount")
-    category, detail, rating = _text(table, "category"), _text(table, "detail"), _text(table, rating_column)
-    kind = category.str.to_lowercase()
+    category, detail, rating = (
+        _text(table, "category"),
+        _text(table, table.need("detail")),
+        _text(table, rating_column),
+    )
+    kind = category.str.normalize("NFKC").str.to_lowercase().str.strip_chars_end(".")
     # "Migraine (Severe)" is the symptom Migraine.
     symptom = pl.when(kind.str.starts_with("symptom")).then(detail.str.replace(r"\s*\([^()]*\)$", ""))
-    symptom = symptom.str.to_lowercase()
+    symptom = symptom.str.normalize("NFKC").str.to_lowercase()
     severity = pl.lit(table.attempt(rating_column, NUMBER).values)
     present = (
         pl.when(severity > 0).then(pl.lit("yes")).when(severity == 0).then(pl.lit("no")).otherwise(rating)
@@ -141,102 +143,5 @@ def _bearable(table: Table) -> Table:
         medication=medication,
         note=note,
     )
-    return table.holding(frame)
-
-
-# REDCap's own columns, as raw names and as labels.
-_REDCAP = re.compile(r"redcap\w+|repeatinstrument|repeatinstance")
-_REDCAP_STATUS = re.compile(
-    r".*_(?:complete|timestamp)|complete\?.*|event name|survey (?:timestamp|identifier).*"
-)
-_WORD = r"(?:^|[\W_])(?:{})(?:$|[\W_])"
-
-
-def _redcap(table: Table) -> Table:
-    person = table.find("person") or table.columns[0]
-    forms = [
-        table.find("redcap_repeat_instrument", "Repeat Instrument"),
-        table.find("redcap_event_name", "Event Name"),
-    ]
-    form = table.frame.select(
-        pl.concat_str(
-            pl.col(LINE).cast(pl.String).str.head(0), *filter(None, forms), separator=" ", ignore_nulls=True
-        )
-    ).to_series()
-    form = form.str.to_lowercase()
-    fields = [
-        column
-        for column in table.columns
-        if column != person
-        and not _REDCAP.fullmatch(name_key(column))
-        and not _REDCAP_STATUS.fullmatch(column.lower())
-    ]
-    dates = _redcap_dates(table, fields)
-    dated = table.frame.select(pl.any_horizontal(pl.col(dates).is_not_null())).to_series()
-    # Enrolment fields such as names and birth dates are on other rows than the diary's, and are never read.
-    fields = [
-        column
-        for column in fields
-        if column not in dates
-        and role_of(column) != "person"
-        and (table.frame[column].filter(dated).count() or role_of(column) not in (None, "date", "day"))
-    ]
-    when = {"day" if dates == [table.find("day")] else "date": pl.coalesce(dates)}
-    if instance := table.find("redcap_repeat_instance", "Repeat Instance"):
-        when["repeat_instance"] = pl.col(instance)
-    morning, evening = (form.str.contains(_WORD.format(words)) for words in ("am|morning", "pm|evening"))
-    slotted = any(re.search(_WORD.format("slot|am|pm|morning|evening"), field.lower()) for field in fields)
-    if not slotted and (morning | evening).any():
-        when["slot"] = pl.when(morning).then(pl.lit("am")).when(evening).then(pl.lit("pm"))
-    # Field names are unique in a project, so they often carry their form's: diary_stress.
-    words = {word for name in form.unique() for word in re.findall(r"[^\W_]+", name)} - {
-        "am",
-        "pm",
-        "morning",
-        "evening",
-    }
-    taken = {role_of(field) for field in fields}
-    names = {}
-    for field in fields:
-        parts = field.split("_")
-        ends = [parts[1:]] * (parts[0].lower() in words) + [parts[:-1]] * (parts[-1].lower() in words)
-        role = next(filter(None, (role_of("_".join(end)) for end in ends)), None)
-        names[field] = (
-            role if role and not role_of(field) and role not in (*taken, "person", "date", "day") else field
-        )
-        taken.add(role)
-    frame = table.frame.select(
-        LINE, *(pl.col(field).alias(name) for field, name in names.items()), person=person, **when
-    )
-    return table.holding(frame)
-
-
-def _redcap_dates(table: Table, fields: list[str]) -> list[str]:
-    """The fields that date the diary's rows: one, or one for each of its forms."""
-    if stated := table.find("date") or table.find("day"):
-        return [stated]
-    rows = table.frame
-    if instance := table.find("redcap_repeat_instance", "Repeat Instance"):
-        rows = rows.filter(pl.col(instance).is_not_null()) if rows[instance].count() else rows
-    answered = [
-        field
-        for field in fields
-        if re.search("(?i)headache|migraine|stress|sleep", field) and rows[field].count()
-    ]
-    if answered:
-        rows = rows.filter(pl.any_horizontal(pl.col(answered).is_not_null()))
-    dates = [
-        field for field in fields if re.search(_WORD.format("date|dt"), field.lower()) and rows[field].count()
-    ]
-    if not dates:
-        return [table.need("date")]
-    twice_daily = all(re.search(_WORD.format("am|pm|morning|evening"), field.lower()) for field in dates)
-    spread = rows.select(pl.concat_list(dates).list.drop_nulls().list.n_unique().max()).item()
-    if len(dates) > 1 and (not twice_daily or spread > 1):
-        raise Question(
-            f"{table.path.name} has several date fields: {', '.join(map(quoted, dates))}. "
-            f'Say which one dates the diary: --map "date={dates[0]}".',
-            "map",
-        )
-    table.reading.remark(f"The diary's dates are taken from {' and '.join(map(quoted, dates))}.")
-    return dates
+    # What this export never mentions, it must not erase from an earlier import.
+    return table.holding(frame.drop(name for name in (*answers, "medication") if not frame[name].count()))

@@ -48,6 +48,12 @@ class Parser:
         """The values, and which cells hold something that is neither a value nor missing."""
         # The apostrophe is what `export.spreadsheet` and spreadsheets themselves put before such text.
         trimmed = _CELL.str.strip_chars().str.replace(r"^'([=+\-@\t\r'])", "$1")
+        if cells.str.contains(r"[^ -~]").any():
+            trimmed = trimmed.str.replace_all("\r\n", "\n").str.strip_chars("\0\ufeff\u200b\u200e\u200f")
+            trimmed = trimmed.str.normalize("NFC")
+            if self.missing != ("",):  # In a value, unlike free text, full-width digits are just digits.
+                wide = trimmed.str.contains("[\uff01-\uff5e]")
+                trimmed = pl.when(wide).then(trimmed.str.normalize("NFKC")).otherwise(trimmed)
         present = pl.when(~_CELL.str.to_lowercase().is_in(self.missing)).then(_CELL)
         cells = cells.to_frame("cell").select(trimmed).select(present).to_series()
         values = self.read(cells, style)
@@ -58,7 +64,7 @@ def _over(cells: pl.Series, expression: pl.Expr) -> pl.Series:
     return cells.to_frame("cell").select(expression).to_series()
 
 
-TEXT = Parser(lambda cells, _: cells.str.replace_all("\r\n", "\n", literal=True), "text", missing=("",))
+TEXT = Parser(lambda cells, _: cells, "text", missing=("",))
 
 
 def choice(meanings: dict[str, object], expected: str) -> Parser:

@@ -33,7 +33,7 @@ def read_diaries(path: Path | str, reading: Reading = _DEFAULT) -> list[Diary]:
     """
     file = read_diary_file(path, reading)
     file.ledger.refuse_faults()
-    if file.spans.is_empty():
+    if not len(file.entries) + len(file.episodes) + len(file.doses):
         raise InputError(f"{Path(path).name} has no diary entries below its header.")
     if len(skipped := file.ledger.rows[LINE]):
         lines = ", ".join(map(str, skipped[:5])) + " and more" * (len(skipped) > 5)

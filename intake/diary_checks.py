@@ -2,6 +2,7 @@
 
 import datetime
 import re
+import unicodedata
 
 import numpy as np
 import polars as pl
@@ -22,7 +23,7 @@ def number_people(table: Table, names: pl.Series, days: pl.Series) -> tuple[list
     """The people in natural order (2 before 10), and each row's place among them."""
     spellings: dict[str, list[str]] = {}
     for name in names.unique().drop_nulls().sort():
-        spellings.setdefault(re.sub(r"^(\d+)\.0$", r"\1", " ".join(name.casefold().split())), []).append(name)
+        spellings.setdefault(unicodedata.normalize("NFKC", name).casefold().rstrip("."), []).append(name)
     people, places = [], {}
     for key in sorted(
         spellings, key=lambda key: (re.sub(r"\d+", lambda digits: digits[0].zfill(30), key), key)
@@ -105,7 +106,7 @@ def _out_of_sequence(days: np.ndarray, lines: np.ndarray, lonely: np.ndarray) ->
 
 
 def combine_repeats(
-    rows: pl.DataFrame, key: list[str], answers: dict[str, str], ledger: Ledger
+    rows: pl.DataFrame, key: list[str], answers: dict[str, str], ledger: Ledger, *, named: bool
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """One row for each `key`, and the `LINE` and `person` of the rows that were combined `into` another.
 
@@ -126,7 +127,9 @@ def combine_repeats(
         differ = differ.filter(pl.col(name).n_unique().over(order) > 1)
         unlike = line.filter(pl.col(name) != pl.col(name).first()).first()
         other = pl.when(pl.col(name) == pl.col(name).first()).then(unlike).otherwise(line.first())
-        what = "person, day and slot" if "slot" in key else "attack"
+        what = "day and slot" if "slot" in key else "attack"
+        if not named:
+            what += '. If these are two people, name their column: --map "person=ITS NAME"'
         reason = pl.format(
             "line {} gives another {}", other.over(order), pl.lit(f"{answers[name]} for the same {what}")
         )

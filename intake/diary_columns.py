@@ -15,7 +15,7 @@ from .table import LINE, Column, Table, quoted
 NAMES = {
     "person": (
         "person id", "participant", "participant id", "subject", "subject id", "patient", "patient id",
-        "record id", "user", "user id", "name",
+        "record id", "user", "user id", "study id", "subjid", "usubjid", "pid",
     ),
     "date": ("diary date", "entry date", "datetime", "timestamp"),
     "day": ("study day", "day number"),
@@ -72,6 +72,8 @@ _UNIT = re.compile(
 _BOOKKEEPING = re.compile(
     r"|column\d+|unnamed\d+|index|id|row|no|nr|#|weekday|dayofweek|week|month|year|geohash"
 )
+_ROLES = {name_key(name): role for role, others in NAMES.items() for name in (role, *others)}
+_OF_THE_ROW = ("person", "date", "day", "repeat_instance", "recorded_at", "deleted")
 _STEPS = (1, 0.5, 0.25, 0.1, 0.05, 0.01)
 _VALUE = number(-MAX_VALUE, MAX_VALUE)
 _KINDS = "binary, ordinal[:MAXIMUM], hurdle[:STEP] or rounded[:STEP]"
@@ -79,8 +81,7 @@ _KINDS = "binary, ordinal[:MAXIMUM], hurdle[:STEP] or rounded[:STEP]"
 
 def role_of(column: str) -> str | None:
     """The fixed column that a name stands for."""
-    key = name_key(_UNIT.sub("", column))
-    return next((role for role, names in NAMES.items() if key in map(name_key, (role, *names))), None)
+    return _ROLES.get(name_key(_UNIT.sub("", column)))
 
 
 def find_roles(table: Table) -> dict[str, str]:
@@ -103,8 +104,10 @@ def find_roles(table: Table) -> dict[str, str]:
         roles |= find(ATTACK_NAMES)
         if "start_date" not in roles:
             table.need("date")
-    if "person" not in roles and (column := table.find("id")) and table.frame[column].is_duplicated().all():
-        roles["person"] = column
+    for name in () if "person" in roles else ("id", "name"):
+        # An id that repeats is a person's. One that does not is a row's.
+        if (column := table.find(name)) and (name == "name" or _mostly_repeats(table.frame[column])):
+            roles.setdefault("person", column)
     if "time" in roles:
         column = roles.pop("time")
         if "slot" not in roles and not table.attempt(column, SLOT).unreadable.any():
@@ -116,6 +119,21 @@ def find_roles(table: Table) -> dict[str, str]:
     if "medication" not in roles:
         roles = {role: column for role, column in roles.items() if role not in ("drug_class", "mg")}
     return roles
+
+
+def _mostly_repeats(cells: pl.Series) -> bool:
+    return 2 * cells.is_duplicated().sum() > len(cells)
+
+
+def with_dates(table: Table) -> Table:
+    """A table with the columns `year`, `month` and `day` as one with a `date`."""
+    parts = [name for name in map(table.find, ("year", "month", "day")) if name]
+    if len(parts) < 3 or table.find("date"):
+        return table
+    date = pl.concat_str(
+        pl.col(parts).cast(pl.String).str.strip_chars().str.strip_suffix(".0"), separator="-"
+    )
+    return table.holding(table.frame.with_columns(date=date).drop(parts))
 
 
 def by_slot(table: Table) -> Table:
@@ -130,9 +148,10 @@ def by_slot(table: Table) -> Table:
     if table.find("slot") or not any(role in ANSWERS for part in parts.values() for role in part):
         return table
 
+    table = table.trimmed()
     whole = {role_of(column) or column: column for column in reversed(table.columns) if column not in split}
-    shared = {role: whole.pop(role) for role in ("person", "date", "day") if role in whole}
-    shared |= {column: whole.pop(column) for column in table.columns[:1] if name_key(column) == "id"}
+    shared = {role: whole.pop(role) for role in _OF_THE_ROW if role in whole}
+    shared |= {column: whole.pop(column) for column in table.columns if name_key(column) in ("id", "name")}
     rest = {role: column for role, column in reversed(whole.items())}
     rest |= {
         column: column for column in table.columns if column not in (*split, *shared.values(), *rest.values())

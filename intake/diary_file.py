@@ -10,7 +10,7 @@ from ..schema.errors import InputError
 from ..schema.variables import Variable
 from . import apps
 from .diary_checks import combine_repeats, set_aside_strays
-from .diary_columns import ATTACK_NAMES, NAMES, by_slot
+from .diary_columns import ATTACK_NAMES, NAMES, by_slot, with_dates
 from .diary_rows import Rows, read_rows
 from .drugs import medicines
 from .ledger import Ledger
@@ -23,6 +23,7 @@ EPISODE_KEY = ["person", "day", "start_time"]
 EARLIEST = datetime.date(1950, 1, 1)
 
 _EXPECTED = [name for role, others in (NAMES | ATTACK_NAMES).items() for name in (role, *others)]
+_MAX_COLUMNS = 1000
 _ORDERING = ("minute", "recorded_at")
 _MEDICINE = ("medication", "drug_class", "mg")
 _NO_ANSWERS = "the row has no answers"
@@ -94,14 +95,18 @@ def read_diary_file(path: File | str, reading: Reading, *, today: datetime.date 
 
 
 def _read(path: File | str, reading: Reading, ledger: Ledger) -> tuple[str, int, Rows]:
-    table, too_long = read_ragged(path, reading, expect=[*_EXPECTED, *apps.EXPECTED])
+    table, too_long = read_ragged(path, reading, expect=[*_EXPECTED, *apps.EXPECTED], compact=True)
     count = len(table.frame) + len(too_long)
     ledger.add(too_long, TOO_LONG)
     table = table.holding(table.frame.drop({table.need(name) for name in reading.ignore}))
     if not table.columns:
         raise InputError("--ignore leaves no column to read.")
     form, table = apps.rearranged(table)
-    return form, count, read_rows(by_slot(table), ledger)
+    if len(table.columns) > _MAX_COLUMNS:
+        raise InputError(
+            f"{table.path.name} has over {_MAX_COLUMNS:,} columns, which is too many for a diary."
+        )
+    return form, count, read_rows(by_slot(with_dates(table)), ledger)
 
 
 def _any_of(columns: list[str]) -> pl.Expr:
@@ -140,14 +145,22 @@ def _entries(rows: Rows, ledger: Ledger) -> tuple[pl.DataFrame, pl.DataFrame]:
     answers = [name for name in frame.columns if name not in (LINE, *ENTRY_KEY, *_ORDERING)]
     answered = frame.select(_any_of(answers)).to_series()
     frame = frame if answered.all() else frame.filter(answered)
-    entries, folded = combine_repeats(frame, ENTRY_KEY, {name: rows.names[name] for name in answers}, ledger)
+    entries, folded = combine_repeats(
+        frame, ENTRY_KEY, {name: rows.names[name] for name in answers}, ledger, named="person" in rows.names
+    )
     return entries.drop(_ORDERING, strict=False), folded
 
 
 def _episodes(rows: Rows, ledger: Ledger) -> tuple[pl.DataFrame, pl.DataFrame]:
     kept = {name: rows.names[name] for name in ("pain", "symptoms", "note") if name in rows.frame.columns}
     episodes = rows.frame.select(*_EPISODES, *kept).sort(EPISODE_KEY)
-    return combine_repeats(episodes, EPISODE_KEY, {"end_day": "end", "end_time": "end", **kept}, ledger)
+    return combine_repeats(
+        episodes,
+        EPISODE_KEY,
+        {"end_day": "end", "end_time": "end", **kept},
+        ledger,
+        named="person" in rows.names,
+    )
 
 
 def _doses(frame: pl.DataFrame) -> pl.DataFrame:

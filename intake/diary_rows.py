@@ -15,10 +15,13 @@ from .dates import MOMENT, TIME
 from .diary_checks import number_people
 from .diary_columns import ANSWERS, SLOT, find_factors, find_roles
 from .ledger import Ledger
-from .table import LINE, Table, quoted
+from .table import LINE, TRIMMED, Table, quoted
 
 # A longer one has a mistyped date, or was never ended, and would fill the diary with attack days.
 MAX_EPISODE_DAYS = 60
+_UNIT = (
+    r"(?i)^(?:[(\[].*[)\]]|\W+|h|hrs?|hours?|min|mg|y(?:es)?/no?|[01] ?(?:-|to) ?10|[dmy/.-]{6,10}|am/pm)$"
+)
 _SUMMARY = r"(?i)^(?:#|(?:grand |sub)?totals?\b|(?:sum|mean|average|avg|median|count)\b)"
 
 
@@ -27,8 +30,14 @@ def _notes(cells: pl.Series, style: Style) -> pl.Series:
 
 
 def _names(cells: pl.Series, _: Style) -> pl.Series:
-    names = cells.str.replace_all(r"\p{Cf}", "").str.replace_all(r"\s+", " ").str.normalize("NFC")
-    return names.set(~names.str.len_chars().is_between(1, 200) | names.str.contains(r"\p{C}"), None)
+    names = cells.str.replace_all(r"\p{Cf}", "").str.replace_all(r"\s+", " ")
+    # Once a column of ids has a gap, pandas writes 7 as 7.0. A spreadsheet writes a long one as 1.2E+11.
+    names = names.str.replace(r"^([0-9]+)\.0$", "$1")
+    return names.set(
+        ~names.str.len_chars().is_between(1, 200)
+        | names.str.contains(r"\p{C}|^[0-9](?:[.,][0-9]+)?E\+[0-9]+$"),
+        None,
+    )
 
 
 def _instants(cells: pl.Series, style: Style) -> pl.Series:
@@ -42,7 +51,7 @@ def _instants(cells: pl.Series, style: Style) -> pl.Series:
 
 
 _NOTE = Parser(_notes, f"a text of up to {MAX_NOTE:,} characters", TEXT.missing)
-_NAME = Parser(_names, "a name of up to 200 printable characters", TEXT.missing)
+_NAME = Parser(_names, "a name of up to 200 printable characters, or a whole id", TEXT.missing)
 _DAY_NUMBER = replace(number(-1_000_000, 10_000_000, whole=True), expected="a day's number")
 _PARSERS = ANSWERS | {
     "note": _NOTE,
@@ -131,8 +140,7 @@ def _with_days(
     if not undated.any():
         return table, when
     column = roles.get("date") or roles.get("day") or roles["start_date"]
-    trimmed = pl.exclude(LINE).cast(pl.String).str.strip_chars().replace("", None)
-    rows = table.frame.filter(undated).with_columns(trimmed)
+    rows = table.frame.filter(undated).with_columns(TRIMMED)
     cells = [pl.col(name) for name in table.columns if name != roles.get("slot")]
     placing = (column, *map(roles.get, ("person", "slot", "repeat_instance")))
     answered = pl.any_horizontal(
@@ -140,8 +148,11 @@ def _with_days(
     )
     if "start_date" in roles:
         answered |= pl.col(column).str.contains(r"^\d")  # An attack needs nothing but its start.
-    units = pl.all_horizontal(cell.str.contains(r"^[(\[].*[)\]]$").fill_null(True) for cell in cells)
-    harmless = pl.coalesce(cells).str.contains(_SUMMARY) | units | ~answered
+    units = pl.all_horizontal(cell.str.contains(_UNIT).fill_null(True) for cell in cells)
+    summary = pl.coalesce(cells).str.contains(_SUMMARY) & ~pl.col(column).str.contains(
+        r"^\d+\D+\d+\D+\d"
+    ).fill_null(False)
+    harmless = summary | units | ~answered
     harmless = rows.select(harmless.fill_null(True)).to_series()
     ledger.add(rows[LINE].filter(harmless), "the row is no diary entry", fault=False)
 

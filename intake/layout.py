@@ -18,7 +18,7 @@ SEPARATORS = ",;\t|"
 HEAD_ROWS = 2000
 _SAMPLE_ROWS = 30
 _SAMPLE_CELLS = 5000
-_VALUE = re.compile(r"[\d\s.,;|:/+-]+")
+_VALUE = re.compile(r"(?=\D*\d)[\d\s.,;|:/+-]+")
 
 Rows = Sequence[Sequence[str]]
 
@@ -66,8 +66,11 @@ def find_header(rows: Rows, expect: Collection[str]) -> tuple[tuple[int, bool, b
             and abs(extents[count] - extents[count - 1]) < 2
         ):
             continue
+        words = [cell for cell in row if not _VALUE.fullmatch(cell)]
+        matches = len(keys & set(map(name_key, words)))
+        if count and matches <= len(row) - len(words):
+            continue  # A row of data, with a value such as "day".
         # A title such as "Person:, Ann" has an expected name too, but not the table's width.
-        matches = len(keys & {name_key(cell) for cell in row if not _VALUE.fullmatch(cell)})
         score = 2 * matches + (extents[count] >= width) if matches else 0
         if score > best:
             best, header = score, place

@@ -45,7 +45,8 @@ class Ledger:
     @property
     def rows(self) -> pl.DataFrame:
         """`LINE`, the first `reason` found for it, and `fault`, in the file's order."""
-        return pl.concat(self._parts).unique(LINE, keep="first").sort(LINE)
+        faults_first = pl.concat(self._parts).sort("fault", descending=True, maintain_order=True)
+        return faults_first.unique(LINE, keep="first").sort(LINE)
 
     def refuse_faults(self) -> None:
         faults = self.rows.filter("fault")

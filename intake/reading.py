@@ -2,6 +2,7 @@
 
 import datetime
 import re
+import unicodedata
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -59,7 +60,7 @@ class Reading:
 
 def name_key(name: str) -> str:
     """A name without its case, spacing and punctuation: `Person ID` and `person_id` are one name."""
-    return re.sub(r"[\W_]+", "", name.casefold()) or name.strip()
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold()) or name.strip()
 
 
 def pairs(given: Iterable[str]) -> dict[str, str]:

@@ -19,6 +19,7 @@ from ..models.diary import SLOTS
 from ..schema.days import day_date
 from ..schema.records import Dose, Entry, Episode, Factor, FactorValue, Record
 from ..schema.variables import Variable
+from .diary_columns import ANSWERS
 from .diary_file import DiaryFile, day_offset, read_diary_file
 from .reading import Reading, name_key
 from .source import File
@@ -83,8 +84,12 @@ class Records:
         """For each table, the fields that the file speaks of. It says nothing against the others."""
         file = self.file
         return {
-            "entries": [name for name in Entry.__struct_fields__ if name in file.entries.columns[4:]],
-            "episodes": ["end_date", "end_time", *file.episodes.columns[6:]],
+            "entries": [name for name in (*ANSWERS, "note") if name in file.entries.columns],
+            "episodes": [
+                "end_date",
+                "end_time",
+                *(name for name in ("pain", "symptoms", "note") if name in file.episodes.columns),
+            ],
             "doses": ["drug", "drug_class", "mg"],
             "factor_values": ["factor_id", "value"],
         }

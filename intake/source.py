@@ -118,7 +118,8 @@ def _cell(value: object) -> str:
         return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
     if isinstance(value, datetime.time | datetime.datetime):
         return value.isoformat(timespec="seconds")
-    return str(value)
+    # An error such as #DIV/0! keeps its text, so that it is not taken for an empty cell.
+    return str(getattr(value, "value", value))
 
 
 def _sheet(file: IO[bytes], path: File, reading: Reading, expect: Collection[str]) -> bytes:
@@ -136,7 +137,10 @@ def _sheet(file: IO[bytes], path: File, reading: Reading, expect: Collection[str
             names = [
                 sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible
             ]
-        sheets = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in names}
+        sheets = {
+            name: book.get_sheet_by_name(name).to_python(skip_empty_area=False, preserve_errors=True)
+            for name in names
+        }
     except CalamineError as error:
         raise InputError(
             f"{path.name} is not a workbook that can be read ({error}). Save it as CSV."

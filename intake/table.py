@@ -11,10 +11,9 @@ Cells stay text until a parser from `cells` or `dates` reads their column. A cel
 an InputError that names the file, line, column and cell; `Table.attempt` returns such cells instead.
 """
 
-import csv
 import io
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -26,9 +25,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ..schema.errors import InputError
-from . import source
+from . import delimited, source
 from .cells import NUMBER, TEXT, YES_NO, Ambiguous, Parser, Style, choice, hours, number
 from .dates import DATE
+from .delimited import LINE, TOO_LONG
 from .layout import Layout, find_layout
 from .reading import Question, Reading, name_key
 from .source import File
@@ -38,8 +38,7 @@ __all__ = [
     "name_key", "number", "quoted", "read_table", "scan_table",
 ]  # fmt: skip
 
-LINE = " line"
-"""The column of line numbers, from 1. No column of a file has this name, since theirs are trimmed."""
+TRIMMED = pl.exclude(LINE).cast(pl.String).str.strip_chars().replace("", None)
 
 MAX_COLUMNS = 200_000
 _HEAD_BYTES = 1 << 17
@@ -85,12 +84,12 @@ class Table:
         """Runs a query over `rows`, in bounded memory. A malformed file is an InputError."""
         try:
             return query.collect(engine="streaming")
-        except (pl.exceptions.ComputeError, pl.exceptions.SchemaError) as error:
+        except delimited.MALFORMED as error:
             if self.plain_path:
                 try:
                     with self.plain_path.open(encoding="utf-8-sig", newline="\n") as lines:
-                        for line, row in _careful_rows(lines, self.path, self.layout):
-                            if len(row) > len(self.columns):
+                        for line, row in delimited.careful_rows(lines, self.path.name, self.layout):
+                            if row is None:
                                 raise InputError(f"{self.path.name}, line {line}: {TOO_LONG}.")
                 except UnicodeError:
                     raise source.not_text(self.path, self.reading.encoding) from error
@@ -131,9 +130,15 @@ class Table:
     def attempt(self, column: str, parser: Parser) -> Column:
         """Like `parse`, but unreadable cells are marked and not refused. An ambiguous column still is."""
         text = self.frame[column]
+        if text.dtype == pl.String:
+            text = text.cast(pl.Categorical(pl.Categories.random()))
         cells = text.unique(maintain_order=True).drop_nulls()
-        codes = text.cast(pl.Enum(cells)).to_physical().cast(pl.UInt32).fill_null(len(cells))
-        cells = cells.extend_constant(None, 1)
+        present = cells.to_physical().to_numpy()
+        null = int(present.max(initial=0)) + 1
+        places = np.full(null + 1, len(cells), np.uint32)
+        places[present] = np.arange(len(cells))
+        codes = pl.Series(places.take(text.to_physical().fill_null(null).to_numpy()))
+        cells = cells.cast(pl.String).extend_constant(None, 1)
         return self.reparse(column, Column(cells, cells, cells, codes), parser)
 
     def reparse(self, column: str, parsed: Column, parser: Parser) -> Column:
@@ -171,6 +176,10 @@ class Table:
         table.frame = frame
         return table
 
+    def trimmed(self) -> "Table":
+        """With columns of String whose cells are trimmed, and null where empty."""
+        return self.holding(self.frame.with_columns(TRIMMED))
+
     def error(self, line: int, problem: str) -> InputError:
         return InputError(f"{self.path.name}, line {line}: {problem}")
 
@@ -190,7 +199,9 @@ class Table:
         return (found.item(0, 0), found.item(0, 1)) if len(found) else None
 
     def _refuse_any(self, column: str, parser: Parser, cells: pl.Series) -> None:
-        if len(cells) and (found := self._first(column, pl.col(column).is_in(cells.implode()))):
+        if len(cells) and (
+            found := self._first(column, pl.col(column).cast(pl.String).is_in(cells.implode()))
+        ):
             raise self.error(found[0], f"{column} {quoted(found[1])} is not {parser.expected}.")
 
     @contextmanager
@@ -200,13 +211,14 @@ class Table:
         except Ambiguous as doubt:
             problem = f"{quoted(doubt.cell)} {doubt.problem}"
             for column in columns:
-                if found := self._first(column, pl.col(column).str.strip_chars() == doubt.cell):
+                if found := self._first(
+                    column, pl.col(column).cast(pl.String).str.strip_chars() == doubt.cell
+                ):
                     place = self.error(found[0], column)
                     raise Question(f"{place} {problem}.", doubt.option) from None
             raise Question(f"{self.path.name}: {problem}.", doubt.option) from None
 
 
-TOO_LONG = "the row has more cells than the header. A cell that holds the separator needs quotes around it"
 _REPEATED = re.compile(r" \(column \d+\)$")
 
 
@@ -231,25 +243,21 @@ def read_table(
 
 
 def read_ragged(
-    path: File | str, reading: Reading, *, expect: Collection[str], header: bool = True
+    path: File | str, reading: Reading, *, expect: Collection[str], header: bool = True, compact: bool = False
 ) -> tuple[Table, list[int]]:
-    """Like `read_table`, but rows longer than the header are left out, and their lines returned."""
-    path, expect = source.as_file(path), [*expect, *reading.map.values()]
+    """Like `read_table`, but rows longer than the header are left out, and their lines returned.
+
+    The columns of a `compact` table are Categorical, which takes a quarter of the memory if cells repeat.
+    """
+    path, expect = source.as_file(path), [*expect, *reading.map, *reading.map.values()]
     data, workbook = source.load(path, reading, expect)
     layout = _layout(io.BytesIO(data), path, reading, expect, header, workbook)
     names = _names(path, layout, reading)
-    too_long: list[int] = []
-    try:
-        frame = _scan(data, layout, names).collect()
-        # A quoted cell may span lines. A workbook's rows keep the numbers that its user sees.
-        if not workbook and data.count(b"\n") - data.endswith(b"\n") >= layout.skip_lines + len(frame):
-            breaks = pl.sum_horizontal(pl.exclude(LINE).str.count_matches("\n", literal=True))
-            frame = frame.with_columns(pl.col(LINE) + breaks.cum_sum() - breaks)
-    except (pl.exceptions.ComputeError, pl.exceptions.SchemaError):
-        frame = _read_carefully(data, path, layout, names, too_long)
-    del data
-    table = Table(path, reading, layout, names, frame.lazy())
-    return table.holding(_without_filler(frame, layout, names)), too_long
+    # A workbook's rows keep the numbers that its user sees.
+    frame, too_long = delimited.read(
+        data, path.name, layout, names, compact=compact, count_breaks=not workbook
+    )
+    return Table(path, reading, layout, names, frame.lazy()).holding(frame), too_long
 
 
 def scan_table(path: Path | str, reading: Reading = _DEFAULT, *, expect: Collection[str] = ()) -> Table:
@@ -258,12 +266,12 @@ def scan_table(path: Path | str, reading: Reading = _DEFAULT, *, expect: Collect
     Use `rows`, `expression` and `collect`, or hand `plain_path` and `layout` to another engine. `LINE` counts
     a row whose quoted cell spans lines as one line, as a spreadsheet does.
     """
-    path, expect = Path(path), [*expect, *reading.map.values()]
+    path, expect = Path(path), [*expect, *reading.map, *reading.map.values()]
     plain, workbook = source.plain_file(path, reading, expect)
     with plain.open("rb") as file:
         layout = _layout(file, path, reading, expect, True, workbook)
     names = _names(path, layout, reading)
-    rows = _scan(plain, layout, names).filter(~_is_filler(layout, names))
+    rows = delimited.scan(plain, layout, names).filter(~delimited.is_filler(layout.header, names))
     return Table(path, reading, layout, names, rows, plain)
 
 
@@ -283,7 +291,7 @@ def _layout(
         text = head.decode("utf-8-sig")
     except UnicodeError as error:
         raise source.not_text(path, reading.encoding) from error
-    if "\0" in text:
+    if "\0" in text[:8] or text.count("\0") > len(text) // 10:
         raise source.not_text(path, reading.encoding)
     layout = find_layout(text, expect, header=header, separator="," if workbook else "")
     if not layout.header or (header and not any(map(str.strip, layout.header))):
@@ -321,69 +329,3 @@ def _names(path: File, layout: Layout, reading: Reading) -> list[str]:
             names[place] += f" (column {place + 1})"
         seen.add(names[place])
     return names
-
-
-def _scan(data: bytes | Path, layout: Layout, names: list[str]) -> pl.LazyFrame:
-    # Polars takes the width from the first row that it reads, so it has to read the header too.
-    named = any(layout.header)
-    spanned = sum(name.count("\n") for name in layout.header)
-    return pl.scan_csv(
-        data,
-        has_header=named,
-        separator=layout.separator,
-        skip_lines=layout.skip_lines - named - spanned,
-        new_columns=names,
-        infer_schema=False,
-        raise_if_empty=False,
-        glob=False,
-    ).with_row_index(LINE, layout.skip_lines + 1)
-
-
-def _careful_rows(lines: Iterable[str], path: File, layout: Layout) -> Iterator[tuple[int, list[str]]]:
-    """Each row and its line, from a slow reader that knows where it is and allows 5" in a bare cell."""
-    lines = iter(lines)
-    for _ in range(layout.skip_lines):
-        next(lines, None)
-    reader = csv.reader(lines, delimiter=layout.separator, strict=True, skipinitialspace=True)
-    line = layout.skip_lines + 1
-    try:
-        for row in reader:
-            yield line, row
-            line = layout.skip_lines + reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(
-            f"{path.name}, line {line}: a cell starts with a quotation mark that does not close at its end."
-        ) from error
-
-
-def _read_carefully(
-    data: bytes, path: File, layout: Layout, names: list[str], too_long: list[int]
-) -> pl.DataFrame:
-    width = len(names)
-    tidy, lines = io.StringIO(), []
-    writer = csv.writer(tidy, delimiter=layout.separator)
-    writer.writerow(names)
-    for line, row in _careful_rows(io.TextIOWrapper(io.BytesIO(data), "utf-8"), path, layout):
-        if any(map(str.strip, row[width:])):
-            too_long.append(line)
-        else:
-            writer.writerow(row[:width])
-            lines.append(line)
-    frame = _scan(tidy.getvalue().encode(), Layout(layout.separator, 1, tuple(names), None), names).collect()
-    return frame.with_columns(pl.Series(LINE, lines, pl.UInt32))
-
-
-def _is_filler(layout: Layout, names: list[str]) -> pl.Expr:
-    """Whether a row is empty, or is the header again, as where files were joined."""
-    cells = [pl.col(name).fill_null("").str.strip_chars(" \t\r\xa0\ufeff") for name in names]
-    again = [cell == name.strip() for cell, name in zip(cells, layout.header, strict=True)]
-    return pl.all_horizontal(cell == "" for cell in cells) | pl.all_horizontal(again)
-
-
-def _without_filler(frame: pl.DataFrame, layout: Layout, names: list[str]) -> pl.DataFrame:
-    # The first column rules out nearly every row, which spares a look at the others.
-    suspects = frame.filter(_is_filler(Layout("", 0, layout.header[:1], None), names[:1]))
-    if suspects.is_empty():
-        return frame
-    lines = suspects.filter(_is_filler(layout, names))[LINE]
-    return frame.filter(~pl.col(LINE).is_in(lines.implode()))
