@@ -1,7 +1,5 @@
 """Diary files as `Diary` arrays, for the commands that analyse them."""
 
-from pathlib import Path
-
 import numpy as np
 import polars as pl
 
@@ -11,6 +9,7 @@ from ..schema.variables import BUILT_IN
 from .diary_columns import ANSWERS
 from .diary_file import DiaryFile, read_diary_file
 from .reading import Reading
+from .source import File, as_file
 from .table import LINE
 
 __all__ = ["Reading", "read_diaries"]
@@ -21,7 +20,7 @@ _MAX_UNLOGGED_BYTES = 1 << 30
 _DEFAULT = Reading()
 
 
-def read_diaries(path: Path | str, reading: Reading = _DEFAULT) -> list[Diary]:
+def read_diaries(path: File | str, reading: Reading = _DEFAULT) -> list[Diary]:
     """Each person's diary from a diary file, or an export of Migraine Buddy, Bearable or REDCap.
 
     People come in natural order of their names (2 before 10), and all have the same `variables`: stress,
@@ -34,7 +33,7 @@ def read_diaries(path: Path | str, reading: Reading = _DEFAULT) -> list[Diary]:
     file = read_diary_file(path, reading)
     file.ledger.refuse_faults()
     if not len(file.entries) + len(file.episodes) + len(file.doses):
-        raise InputError(f"{Path(path).name} has no diary entries below its header.")
+        raise InputError(f"{as_file(path).name} has no diary entries below its header.")
     if len(skipped := file.ledger.rows[LINE]):
         lines = ", ".join(map(str, skipped[:5])) + " and more" * (len(skipped) > 5)
         reading.remark(f"Rows that hold no diary answers were passed over: line {lines}.")
@@ -47,7 +46,9 @@ def read_diaries(path: Path | str, reading: Reading = _DEFAULT) -> list[Diary]:
     columns = [*ANSWERS, *(f"factor {place}" for place in range(len(file.factors)))]
     days = int((file.spans["last"] - file.spans["first"] + 1).cast(pl.Int64).sum())
     if (days - min(100 * file.rows, 10 * file.rows + 1_000_000)) * len(columns) * 32 > _MAX_UNLOGGED_BYTES:
-        raise InputError(f"{Path(path).name} spreads {file.rows:,} rows over {days:,} days. Check its dates.")
+        raise InputError(
+            f"{as_file(path).name} spreads {file.rows:,} rows over {days:,} days. Check its dates."
+        )
     return _diaries(file, columns)
 
 

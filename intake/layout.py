@@ -39,8 +39,10 @@ def _extent(row: Sequence[str]) -> int:
     return next((place for place in range(len(row), 0, -1) if row[place - 1].strip()), 0)
 
 
-def _is_comment(row: Sequence[str]) -> bool:
-    return bool(re.match(r"#\s*\S", row[0]))
+def _is_title(row: Sequence[str], below: Sequence[str]) -> bool:
+    """Whether a row is a comment, or stands above a wider row of nothing but words."""
+    worded = len(below) > len(row) and all(cell.strip() and not _VALUE.fullmatch(cell) for cell in below)
+    return worded or bool(re.match(r"#\s*\S", row[0]))
 
 
 def find_header(rows: Rows, expect: Collection[str]) -> tuple[tuple[int, bool, bool, int], int]:
@@ -77,10 +79,10 @@ def find_header(rows: Rows, expect: Collection[str]) -> tuple[tuple[int, bool, b
     if header is None:
         wide = (
             place
-            for place in filled
-            if sum(bool(cell.strip()) for cell in rows[place]) >= max(width - 1, min(width, 2))
+            for place, below in zip(filled, [*filled[1:], filled[-1]], strict=True)
+            if not _is_title(rows[place], rows[below])
+            and sum(bool(cell.strip()) for cell in rows[place]) >= max(width - 1, min(width, 2))
             and _extent(rows[place]) >= width - 1
-            and not _is_comment(rows[place])
         )
         header = next(wide, filled[0])
     below = [rows[place] for place in filled if place > header][:_SAMPLE_ROWS]

@@ -10,14 +10,17 @@ import shutil
 import tempfile
 import zlib
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, cast
+from typing import IO, TYPE_CHECKING, Any, cast
 
 from ..schema.errors import InputError
 from .layout import HEAD_ROWS, find_header
 from .reading import Question, Reading, name_key
+
+if TYPE_CHECKING:
+    from python_calamine import CalamineSheet
 
 _GZIP = b"\x1f\x8b"
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -122,6 +125,19 @@ def _cell(value: object) -> str:
     return str(getattr(value, "value", value))
 
 
+def _rows(sheet: "CalamineSheet") -> list[list[Any]]:
+    from python_calamine import MergedCellsNotSupported
+
+    rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    # A name or date that is merged down over several rows is each one's, though only the first holds it.
+    with suppress(MergedCellsNotSupported):
+        for (top, left), (bottom, right) in sheet.merged_cell_ranges:
+            if left == right and top < len(rows) and left < len(rows[top]):
+                for row in rows[top + 1 : bottom + 1]:
+                    row[left] = rows[top][left]
+    return rows
+
+
 def _sheet(file: IO[bytes], path: File, reading: Reading, expect: Collection[str]) -> bytes:
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
@@ -137,10 +153,7 @@ def _sheet(file: IO[bytes], path: File, reading: Reading, expect: Collection[str
             names = [
                 sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible
             ]
-        sheets = {
-            name: book.get_sheet_by_name(name).to_python(skip_empty_area=False, preserve_errors=True)
-            for name in names
-        }
+        sheets = {name: _rows(book.get_sheet_by_name(name, load_merged_cells=True)) for name in names}
     except CalamineError as error:
         raise InputError(
             f"{path.name} is not a workbook that can be read ({error}). Save it as CSV."

@@ -1,0 +1,44 @@
+import json
+
+FILE = "Person;Datum;Headache;Wetter\nZoë;01.02.2024;ja;Regen\nZoë;02.02.2024;?!;Sonne\n"
+FLAGS = ("--encoding", "cp1252", "--map", "date=Datum", "--date-order", "DMY")
+
+
+def test_each_message_names_the_flag_that_gets_further(cli, tmp_path):
+    file, data = tmp_path / "diary.csv", tmp_path / "data"
+    file.write_bytes(FILE.encode("cp1252"))
+    for given in (0, 2, 4):
+        assert FLAGS[given] in cli("import", file, "--data", data, *FLAGS[:given], fails=True).stderr
+    result = cli("import", file, "--data", data, *FLAGS, "--dry-run")
+    assert "1 added, 0 updated, 0 unchanged, 1 set aside" in result.stdout
+    assert 'line 3: Headache "?!" is not yes or no' in result.stderr
+    assert '"Wetter"' in result.stderr
+    assert not data.exists()
+
+    result = cli(
+        "import", file, "--data", data, *FLAGS, "--train-consent", "--timezone", "Europe/Oslo", "--csv"
+    )
+    assert result.stdout.split() == [
+        "rows,added,updated,unchanged,set_aside,people,people_created",
+        "2,1,0,0,1,1,1",
+    ]
+    (person,) = json.loads(cli("user", "list", "--data", data, "--json").stdout)
+    assert (person["name"], person["timezone"], person["train_consent"]) == ("Zoë", "Europe/Oslo", True)
+
+
+def test_a_file_of_which_nothing_can_be_stored_fails(cli, tmp_path):
+    file = tmp_path / "diary.csv"
+    for text, message in (("date,headache\n", "no diary entries"), ("date,headache\nsoon,no\n", "line 2")):
+        file.write_text(text)
+        assert message in cli("import", file, "--data", tmp_path / "data", fails=True).stderr
+
+
+def test_real_numbered_days_need_no_flags(cli, shared, tmp_path):
+    command = ("import", shared / "data/diaries/kostecki_dillon.csv", "--data", tmp_path, "--json")
+    first, second = (json.loads(cli(*command).stdout) for _ in range(2))
+    assert (first["added"], first["people_created"], second["unchanged"], second["added"]) == (
+        2884,
+        89,
+        2884,
+        0,
+    )
