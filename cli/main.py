@@ -12,6 +12,7 @@ from ..schema.errors import InputError
 COMMANDS = {
     "demo": "demo:demo",
     "serve": "serve:serve",
+    "companion": "companion:companion",
     "user": "users:user",
     "admin": "users:admin",
     "study": "users:study",

@@ -51,7 +51,7 @@ def surprisal(
 
     if sleep_sd is not None and prior == "hierarchical":
         raise InputError(
-            "The hierarchical prior learns each person's spread. --sleep-sd needs --prior uninformative or empirical."
+            "The default prior learns each person's spread. --sleep-sd needs --prior uninformative or empirical."
         )
     diaries = read_diaries(file, reading)
     if all(np.isnan(diary.values).all() for diary in diaries):

@@ -159,7 +159,7 @@ def evaluate(days: Days, morning: bool = False, seed: int = 0) -> Evaluation:
                     *_concordant(*(resampled(side * onset, fine, width) for side in (attack, 1 - attack)))
                 ),
                 draws @ (weight * own / np.maximum(pairs, 1)) / (draws @ weight),
-                np.abs(foreseen - seen).sum(axis=1) / count,
+                _recentred(np.abs(foreseen - seen).sum(axis=1) / count),
                 1 - squared / reference,
             )
             scores[name] = dict(zip(METRICS, map(_estimate, samples), strict=True))
@@ -182,6 +182,11 @@ def _concordant(cases: Floats, controls: Floats) -> tuple[Floats, Floats]:
     """For each row of counts by rising bin: the pairs ranked rightly, ties as half, and all pairs."""
     below = controls.cumsum(axis=1) - controls / 2
     return (cases * below).sum(axis=1), cases.sum(axis=1) * controls.sum(axis=1)
+
+
+def _recentred(samples: Floats) -> Floats:
+    """Resampling adds noise, which an absolute error turns into bias."""
+    return np.r_[samples[0], np.maximum(samples[1:] - samples[1:].mean() + samples[0], 0)]
 
 
 def _estimate(samples: Floats) -> Estimate:

@@ -98,7 +98,10 @@ def levels_of(diary: Diary) -> Floats:
 
 def summarise(diary: Diary) -> Floats:
     """[variable, 6]: answers, their mean and variance, the share above zero, and those ones' mean and variance."""
-    levels = levels_of(diary)
+    rounded = [variable.kind == "rounded" for variable in diary.variables]
+    levels = np.where(
+        rounded, diary.values / [variable.unit for variable in diary.variables], levels_of(diary)
+    )
     count, mean, variance = _moments(levels, levels == levels)
     positives, *above = _moments(levels, levels > 0)
     return np.column_stack([count, mean, variance, positives / np.maximum(count, 1), *above])

@@ -13,6 +13,7 @@ from .monitoring import observe
 from .problems import Problem
 from .routes.account import account
 from .routes.admin import admin
+from .routes.companion import companion
 from .routes.diary import diary
 from .routes.exports import exports
 from .routes.insights import insights
@@ -35,6 +36,7 @@ BLUEPRINTS = (
     insights,
     exports,
     uploads,
+    companion,
 )
 
 _HTTP_CODES = {404: "not_found", 405: "method_not_allowed", 413: "too_large"}

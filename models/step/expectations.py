@@ -92,7 +92,9 @@ def surprisal(sums: Array, usual_bits: Array, priors: Array, values: Array, **qu
     positive = level > 0
     is_level = number(level_or_nan == xp.asarray(LEVELS[:, None, None]))
     growth = xp.exp(xp.cumulative_sum(answered, axis=2) * float(np.log(2) / HALF_LIFE))
-    increments = [answered, level, level * level, number(positive), xp.log(at_least_one), is_level]
+    # Someone who always sleeps 7.5 hours should expect 7.5, though the bin is that of 7.
+    exact = xp.where(given & (is_rounded > 0), values / resolution, level)
+    increments = [answered, exact, exact * exact, number(positive), xp.log(at_least_one), is_level]
     before, sums = discounted(sums, xp.concat(increments), growth)
 
     count, sum_x, sum_squares, dof, hurdle_count, hurdle_positives, gamma = split(
@@ -100,7 +102,6 @@ def surprisal(sums: Array, usual_bits: Array, priors: Array, values: Array, **qu
     )
     expected = sum_x / count
     variance = (sum_squares - sum_x * expected) * (1 + 1 / count) / dof
-    residual = level - expected
 
     # The Gamma is most of the work, so only the hurdle variables go through it. Stress, the first, is one.
     hurdles = xp.reshape(is_hurdle, (-1,))
@@ -114,7 +115,7 @@ def surprisal(sums: Array, usual_bits: Array, priors: Array, values: Array, **qu
     crossing = hurdle_positives / hurdle_count
     parametric = (
         is_hurdle * xp.where(positive, crossing * magnitude, 1 - crossing)
-        + is_rounded * student_mass(residual, variance)
+        + is_rounded * student_mass(level - expected, variance)
         + (table_base + table_slope * level)
     )
 
@@ -136,7 +137,7 @@ def surprisal(sums: Array, usual_bits: Array, priors: Array, values: Array, **qu
         usual_after,
         xp.where(given, bits, values),
         excess,
-        answered * standardised(residual, sd),
+        answered * standardised(exact - expected, sd),
         expected,
         sd,
         xp.sum(excess, axis=1) / xp.sqrt(xp.maximum(answers, 1.0)),

@@ -55,7 +55,7 @@ def gamma_mass(
     shape_b: Array,
     *,
     rate_a: float = 0,
-    shape_points: int = 4,
+    shape_points: int = 5,
     bin_points: int = 12,
 ) -> Array:
     """Mass of (level - 0.5, level + 0.5] under a Gamma of unknown shape and rate; level 1's bin starts at 0.
