@@ -1,0 +1,135 @@
+// Starts the app, shows the screen that the address names, and decides when to sync.
+
+import { applyTheme } from "./appearance.js";
+import { isDate, dayOf } from "./days.js";
+import { diary, profile, unsent } from "./diary.js";
+import { fill, h, patch } from "./dom.js";
+import { icon } from "./icons.js";
+import { keepInsights } from "./insights.js";
+import { keepApp, keepScoring } from "./offline.js";
+import { banner, button, dropOldToast, leave, link, toast } from "./parts.js";
+import { renewPush } from "./push.js";
+import { attackScreen } from "./screen-attack.js";
+import { calendarScreen } from "./screen-calendar.js";
+import { dataScreen } from "./screen-data.js";
+import { dayScreen } from "./screen-day.js";
+import { devicesScreen } from "./screen-devices.js";
+import { doseScreen } from "./screen-dose.js";
+import { entryScreen } from "./screen-entry.js";
+import { factorScreen, factorsScreen } from "./screen-factors.js";
+import { historyScreen, noticesScreen } from "./screen-history.js";
+import { importScreen } from "./screen-import.js";
+import { insightsScreen } from "./screen-insights.js";
+import { aboutScreen, onboardingScreen, unloggedScreen } from "./screen-profile.js";
+import { pairScreen, pairingScreen } from "./screen-pair.js";
+import { remindersScreen } from "./screen-reminders.js";
+import { settingsScreen } from "./screen-settings.js";
+import { todayScreen } from "./screen-today.js";
+import { meta, onChange, open } from "./store.js";
+import { afterSync, sync } from "./sync.js";
+
+// A screen returns its `title` and `body`; a `tab`, or the path that `back` leads to; and `live` if it is to be
+// drawn again on every change. One with fields is drawn once.
+const SCREENS = {
+  today: todayScreen,
+  calendar: calendarScreen,
+  insights: insightsScreen,
+  settings: settingsScreen,
+  day: dayScreen,
+  entry: entryScreen,
+  attack: attackScreen,
+  dose: doseScreen,
+  factors: factorsScreen,
+  factor: factorScreen,
+  notices: noticesScreen,
+  history: historyScreen,
+  about: aboutScreen,
+  unlogged: unloggedScreen,
+  reminders: remindersScreen,
+  devices: devicesScreen,
+  data: dataScreen,
+  import: importScreen,
+  pair: pairScreen,
+};
+const TABS = { today: "Today", calendar: "Calendar", insights: "Insights", settings: "Settings" };
+
+const [main, nav] = [document.querySelector("main"), document.querySelector("nav")];
+let shown = {};
+let depth = history.state?.depth ?? 0;
+let timer;
+
+function route() {
+  if (location.hash.startsWith("#pair=")) return [pairingScreen, location.hash];
+  if (!meta.token) return [pairScreen];
+  if (!profile().id) return [firstSyncScreen];
+  const isNew = diary().last === null && !profile().recorded_at;
+  if (isNew) return [onboardingScreen];
+  const [name, ...parts] = location.hash.slice(2).split("/");
+  return Object.hasOwn(SCREENS, name) ? [SCREENS[name], ...parts.map((part) => (isDate(part) ? dayOf(part) : part))] : [todayScreen];
+}
+
+const firstSyncScreen = () => ({
+  title: "Fetching your diary",
+  live: true,
+  body: [banner("This needs a connection to your server, just once."), button("primary", "Try again", sync)],
+});
+
+function draw(navigated = false) {
+  const [screen, ...parts] = route();
+  const fresh = navigated || screen !== shown.screen;
+  if (!fresh && !shown.live) return;
+  // A screen returns nothing if its address names no record.
+  const view = screen(...parts);
+  if (!view) return location.replace("#/today");
+  shown = { screen, ...view };
+  const back = view.back && button("round", icon("back"), () => leave(view.back), { "aria-label": "Back" });
+  const titles = h("div.words", h("h1", { tabindex: -1 }, view.title), view.subtitle && h("p.muted", view.subtitle));
+  (fresh ? fill : patch)(main, h("header", back, titles, view.aside), view.body);
+  if (!fresh) return;
+  document.title = `${view.title} · Interictal`;
+  nav.hidden = !view.tab;
+  fill(nav, Object.entries(TABS).map(([tab, label]) => link("tab", [icon(tab), label], tab, { "aria-current": tab === view.tab ? "page" : null })));
+  dropOldToast();
+  scrollTo(0, 0);
+  main.querySelector("h1").focus({ preventScroll: true });
+}
+
+function navigate() {
+  if (!history.state) history.replaceState({ depth: depth + 1 }, "");
+  ({ depth } = history.state);
+  draw(true);
+  if (unsent().length) sync();
+}
+
+let lastEdit = "";
+
+/** A form saves every answer at once, but its sync can wait for the rest. */
+function syncAfterEdit() {
+  const edits = unsent().map((found) => found.edits.recorded_at).join();
+  if (edits && edits !== lastEdit) {
+    clearTimeout(timer);
+    timer = setTimeout(sync, shown.screen === entryScreen ? 20_000 : 300);
+  }
+  lastEdit = edits;
+}
+
+function wake() {
+  draw();
+  if (!document.hidden || unsent().length) sync();
+}
+
+addEventListener("unhandledrejection", ({ reason }) => toast(reason?.message ?? "Something went wrong."));
+applyTheme();
+await open();
+if (!history.state) history.replaceState({ depth }, "");
+for (const task of [keepScoring, keepInsights, renewPush]) afterSync(task);
+onChange(draw);
+onChange(syncAfterEdit);
+addEventListener("hashchange", navigate);
+addEventListener("online", wake);
+addEventListener("offline", wake);
+document.addEventListener("visibilitychange", wake);
+setInterval(wake, 60_000);
+draw();
+sync();
+keepApp().catch(() => {});

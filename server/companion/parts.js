@@ -1,0 +1,94 @@
+// The pieces that screens are made of.
+
+import { fill, h } from "./dom.js";
+import { icon } from "./icons.js";
+
+export const go = (path) => (location.hash = `#/${path}`);
+
+/** Back to the screen that led here; or to `path`, if the app was opened at this one. */
+export const leave = (path) => (history.state?.depth ? history.back() : location.replace(`#/${path}`));
+
+/** An unsteady hand taps twice. The second tap, and any while `action` runs, does nothing. */
+export function button(kind, label, action, attributes = {}) {
+  let running = false;
+  async function onclick(event) {
+    if (running || event.detail > 1) return;
+    running = true;
+    try {
+      await action();
+    } finally {
+      running = false;
+    }
+  }
+  return h(`button.${kind}`, { type: "button", onclick, ...attributes }, label);
+}
+
+export const link = (kind, label, path, attributes = {}) => h(`a.${kind}`, { href: `#/${path}`, ...attributes }, label);
+export const card = (title, ...children) => h("section.card", title && h("h2", title), children);
+export const muted = (...text) => h("p.muted", text);
+export const list = (...items) => h("div.list", items);
+export const group = (title, ...children) => h("section.group", h("h2", title), children);
+
+/** A row of a list: a link to `path`, or a button for `action`. */
+export function item({ symbol, title, detail, path, action, end = "next", kind = "item" }) {
+  const label = [symbol && icon(symbol), h("span.words", h("strong", title), detail && h("span.muted", " ", detail)), icon(end)];
+  return path ? link(kind, label, path) : button(kind, label, action);
+}
+
+export const banner = (text, ...actions) => h("div.banner", icon("notice"), h("div", h("p", text), actions));
+
+/** `action` runs only if the browser finds every field valid. */
+export function form(action, ...children) {
+  let running = false;
+  function onsubmit(event) {
+    event.preventDefault();
+    if (running) return;
+    running = true;
+    Promise.resolve().then(action).finally(() => (running = false));
+  }
+  return h("form", { onsubmit }, children);
+}
+
+export const submit = (label) => h("div.sticky", h("button.primary", label));
+
+/** A place for what must come from the server. `load` resolves to its content. */
+export function loaded(load) {
+  const place = h("div.stack", { "aria-live": "polite" }, muted("Loading…"));
+  load().then(
+    (content) => fill(place, content),
+    (error) => fill(place, banner(error.message)),
+  );
+  return place;
+}
+
+let toastedAt = 0;
+
+/** It has no timer: someone in pain may need a while to read it. */
+export function toast(text, undo) {
+  const place = document.getElementById("toast");
+  toastedAt = performance.now();
+  const undoing = () => undo().then(() => toast("Undone."));
+  const close = button("round", icon("close"), () => fill(place), { "aria-label": "Close this message" });
+  fill(place, h("div.toast", h("p", text), undo && button("quiet", "Undo", undoing), close));
+}
+
+/** On a new screen, only a message about the step that led there stays. */
+export function dropOldToast() {
+  if (performance.now() - toastedAt > 300) fill(document.getElementById("toast"));
+}
+
+/** Asks before what cannot be undone. */
+export function confirm(title, text, label) {
+  return new Promise((resolve) => {
+    const dialog = h(
+      "dialog.card",
+      { "aria-label": title, onclose: () => (dialog.remove(), resolve(dialog.returnValue === "yes")) },
+      h("h2", title),
+      h("p", text),
+      button("plain", "Cancel", () => dialog.close()),
+      button("danger", label, () => dialog.close("yes")),
+    );
+    document.body.append(dialog);
+    dialog.showModal();
+  });
+}

@@ -1,0 +1,40 @@
+// This device's Web Push subscription.
+
+import { get, request } from "./api.js";
+import { meta, remember } from "./store.js";
+
+export const canPush = "serviceWorker" in navigator && "PushManager" in globalThis;
+
+const manager = async () => (await navigator.serviceWorker.ready).pushManager;
+
+export async function subscribe() {
+  if ((await Notification.requestPermission()) !== "granted") throw new Error("Notifications are blocked. Allow them in the browser's settings for this site.");
+  await register(await get("v1/push"));
+  await remember({ pushing: true });
+}
+
+async function register({ vapid_public_key }) {
+  // The old subscription may be dead, or bound to a key that the server no longer has.
+  await (await (await manager()).getSubscription())?.unsubscribe();
+  const subscription = await (await manager()).subscribe({ userVisibleOnly: true, applicationServerKey: vapid_public_key });
+  await request("PUT", "v1/push", { json: { service: "webpush", subscription } });
+}
+
+export async function unsubscribe() {
+  if (!meta.pushing) return;
+  await remember({ pushing: false });
+  await (await (await manager()).getSubscription())?.unsubscribe();
+  // If the server cannot be told, the push service tells it.
+  await request("DELETE", "v1/push").catch(() => {});
+}
+
+let checked;
+
+/** Push services retire addresses, and a restore from backup loses them. Checked once a visit, and after a restore. */
+export async function renewPush() {
+  const occasion = `${meta.token} ${meta.epoch}`;
+  if (!meta.pushing || checked === occasion || Notification.permission !== "granted") return;
+  checked = occasion;
+  const known = await get("v1/push");
+  if (!known.registered || !(await (await manager()).getSubscription())) await register(known);
+}

@@ -1,0 +1,29 @@
+// A dose of a medicine.
+
+import { EARLIEST, dateOf } from "./days.js";
+import { find, now } from "./diary.js";
+import { editor } from "./editor.js";
+import { choice, draft, explained, field, number } from "./questions.js";
+import { isOpenDay } from "./screen-entry.js";
+import { DRUG_CLASSES } from "./words.js";
+
+export function doseScreen(id, day) {
+  const record = id === "new" ? isOpenDay(day) && { date: dateOf(day) } : find("doses", id);
+  if (!record) return null;
+  const [answers, set] = draft(record.id ? {} : record);
+  const back = `day/${record.date}`;
+  return {
+    title: record.id ? "Dose" : "Add a dose",
+    back,
+    body: editor(
+      { table: "doses", id: record.id, noun: "dose", answers, back },
+      field("Medicine", record.drug, set("drug"), { required: !record.id, maxlength: 200, pattern: ".*\\S.*" }),
+      number("Amount", record.mg, set("mg"), { step: 50, start: 50, unit: "mg" }),
+      choice("What kind is it?", explained(DRUG_CLASSES), record.drug_class, set("drug_class"), {
+        hint: "Each kind has its own limit of days a month, which your report counts.",
+        layout: "column",
+      }),
+      field("Taken on", record.date, set("date"), { type: "date", required: true, min: EARLIEST, max: dateOf(now().day + 1) }),
+    ),
+  };
+}

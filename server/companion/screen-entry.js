@@ -1,0 +1,81 @@
+// The morning and evening forms. Every answer is saved as it is given, so a form that is put down loses nothing.
+
+import { EARLIEST, dateOf, dayOf, longDate } from "./days.js";
+import { answer, answerFactor, clearSlot, diary, factors, now, records } from "./diary.js";
+import { fill, h } from "./dom.js";
+import { SLOTS, bounds } from "./merge.js";
+import { button, form, leave, submit, toast } from "./parts.js";
+import { YES_NO, choice, note, number, scale } from "./questions.js";
+import { asksPeriod, stressQuestion } from "./screen-profile.js";
+import { update } from "./store.js";
+import { SLOT_NAMES } from "./words.js";
+
+const HEADACHES = {
+  none: { headache: false, migraine: false, pain: null },
+  headache: { headache: true, migraine: false },
+  migraine: { headache: true, migraine: true },
+};
+
+export const isOpenDay = (day) => Number.isInteger(day) && dayOf(EARLIEST) <= day && day <= now().day + 1;
+
+export function entryScreen(day, slot) {
+  if (!isOpenDay(day) || !SLOTS.includes(slot)) return null;
+  const said = diary().on(day).slots[slot];
+  const given = said ?? {};
+  const save = (name) => (value) => answer(day, slot, { [name]: value });
+  // A question that belongs to the other form still shows if another app answered it here.
+  const asked = (name, usual) => usual || given[name] != null;
+  const [morning, evening] = [slot !== "pm", slot !== "am"];
+  const back = `day/${dateOf(day)}`;
+
+  async function erase() {
+    toast("Entry deleted.", await clearSlot(day, slot));
+    leave(back);
+  }
+
+  return {
+    title: SLOT_NAMES[slot],
+    subtitle: longDate(day),
+    back,
+    body: form(
+      () => update(() => {}).then(() => leave(back)),
+      headacheQuestions(day, slot, given),
+      asked("sleep", morning) &&
+        number("Sleep last night", given.sleep, save("sleep"), { max: 24, step: 0.5, start: 7, unit: "hours", shortcuts: [4, 5, 6, 7, 8, 9] }),
+      stressQuestion(evening ? "Stress over the day" : "Stress this morning", given.stress, save("stress")),
+      asked("exercise", evening) && choice("Did you exercise?", YES_NO, given.exercise, save("exercise")),
+      asked("menstruation", evening && asksPeriod()) && choice("Did you have your period?", YES_NO, given.menstruation, save("menstruation")),
+      factors().map((factor) => (evening || given.custom?.has(factor.id)) && factorQuestion(factor, given.custom?.get(factor.id), (value) => answerFactor(day, slot, factor.id, value))),
+      note("Note", given.note, save("note")),
+      said ? button("danger", "Delete this entry", erase) : h("p.small", "Each answer is saved as you give it. Skip any that you like."),
+      submit("Done"),
+    ),
+  };
+}
+
+function headacheQuestions(day, slot, given) {
+  const kind = given.migraine ? "migraine" : given.headache ? "headache" : (given.headache ?? given.migraine) === false ? "none" : null;
+  const painQuestion = (value) => scale("Pain at its worst", 10, value, (pain) => answer(day, slot, { pain }), "0 is none, 10 the worst");
+  const pain = h("div.stack", (given.migraine || given.headache || given.pain > 0) && painQuestion(given.pain));
+
+  function onAnswer(chosen) {
+    const hurts = chosen !== null && chosen !== "none";
+    const asking = pain.hasChildNodes();
+    if (hurts !== asking) fill(pain, hurts && painQuestion(null));
+    // A pain of 0 from when there was no headache says nothing of this one.
+    return answer(day, slot, { ...(!asking && { pain: null }), ...(HEADACHES[chosen] ?? { headache: null, migraine: null, pain: null }) });
+  }
+
+  const options = [["none", "None"], ["headache", "Headache"], ["migraine", "Migraine"]];
+  return [choice(slot === "am" ? "Any headache this morning?" : "Any headache during the day?", options, kind, onAnswer), pain];
+}
+
+function factorQuestion(factor, value, onAnswer) {
+  if (factor.kind === "binary") return choice(factor.name, [[0, "No"], [1, "Yes"]], value, onAnswer);
+  const [min, max] = bounds(factor);
+  if (factor.kind === "ordinal") return scale(factor.name, max, value, onAnswer);
+  const step = factor.resolution ?? 1;
+  const last = records("factor_values").findLast((record) => record.factor_id === factor.id)?.value;
+  const shortcuts = factor.kind === "hurdle" ? [0, 1, 2, 3, 4].map((steps) => Number((steps * step).toFixed(3))) : [];
+  return number(factor.name, value, onAnswer, { min, max, step, start: last ?? 0, unit: factor.unit, shortcuts });
+}

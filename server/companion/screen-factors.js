@@ -1,0 +1,69 @@
+// The person's own questions for the evening form.
+
+import { factors, find } from "./diary.js";
+import { fill, h } from "./dom.js";
+import { editor } from "./editor.js";
+import { item, list, muted } from "./parts.js";
+import { choice, draft, explained, field, number, select } from "./questions.js";
+
+const MOST = 200;
+const KINDS = [
+  ["binary", "Yes or no", "Wine, a skipped meal"],
+  ["ordinal", "A scale", "Mood, neck tension"],
+  ["hurdle", "An amount, often none", "Cups of coffee, minutes at a screen"],
+  ["rounded", "A measurement", "Temperature, air pressure"],
+];
+
+const kindName = ({ kind }) => KINDS.find(([value]) => value === kind)[1];
+
+export const factorsScreen = () => ({
+  title: "Your factors",
+  back: "settings",
+  live: true,
+  body: [
+    muted("Track anything that you suspect. Each factor is one more question in the evening, and the forecast learns whether it matters for you."),
+    list(
+      factors().map((factor) => item({ title: factor.name, detail: kindName(factor), path: `factor/${factor.id}` })),
+      factors().length < MOST && item({ symbol: "plus", title: "Add a factor", path: "factor/new" }),
+    ),
+  ],
+});
+
+export function factorScreen(id) {
+  const record = id === "new" ? {} : find("factors", id);
+  if (!record) return null;
+  const [answers, set] = draft();
+  const details = h("div.stack");
+
+  function showDetails(kind) {
+    const { maximum, unit, resolution } = { ...record, ...answers };
+    // A lower top would drop the answers above it.
+    const tops = Array.from({ length: 20 }, (_, index) => [index + 1, `0 to ${index + 1}`]).slice(record.id ? (maximum ?? 10) - 1 : 1);
+    fill(
+      details,
+      kind === "ordinal" && select("The scale", tops, maximum ?? 10, set("maximum")),
+      ["hurdle", "rounded"].includes(kind) && [
+        field("Unit", unit, set("unit"), { maxlength: 200, hint: "Such as cups, or °C" }),
+        number("Smallest step", resolution ?? 1, set("resolution"), { min: 0.001, start: 1, hint: "1 for cups, 15 for minutes" }),
+      ],
+    );
+  }
+
+  showDetails(record.kind);
+  return {
+    title: record.id ? "Factor" : "Add a factor",
+    subtitle: record.id && kindName(record),
+    back: "factors",
+    body: editor(
+      { table: "factors", id: record.id, noun: "factor", answers, back: "factors" },
+      field("Name", record.name, set("name"), { required: true, maxlength: 200, pattern: ".*\\S.*" }),
+      !record.id &&
+        choice("How is it answered?", explained(KINDS), null, (kind) => showDetails(set("kind")(kind)), {
+          hint: "This cannot be changed later.",
+          required: true,
+          layout: "column",
+        }),
+      details,
+    ),
+  };
+}

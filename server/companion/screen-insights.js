@@ -1,0 +1,76 @@
+// Trends, trigger answers, and how the forecasts turned out.
+
+import { shares } from "./charts.js";
+import { fullDate } from "./days.js";
+import { now } from "./diary.js";
+import { h } from "./dom.js";
+import { insight } from "./insights.js";
+import { banner, card, group, link, muted } from "./parts.js";
+import { meta } from "./store.js";
+import { trends } from "./trends.js";
+import { capital, count } from "./words.js";
+
+const VIEWS = {
+  trends: ["Trends", trends],
+  triggers: ["Triggers", () => fromServer("triggers", triggers)],
+  record: ["Forecasts", () => fromServer("track-record", trackRecord)],
+};
+
+export function insightsScreen(name) {
+  const shown = !meta.hidden && Object.hasOwn(VIEWS, name) ? name : "trends";
+  const choices = Object.entries(VIEWS).map(([each, [label]]) => link("chip", label, `insights/${each}`, { "aria-current": each === shown ? "page" : null }));
+  return { title: "Insights", tab: "insights", live: true, body: [!meta.hidden && h("div.options.row", choices), VIEWS[shown][1]()] };
+}
+
+function fromServer(name, show) {
+  const { answer, day, problem } = insight(name);
+  if (!answer) return problem ? banner(problem.message) : muted("Working it out…");
+  return [show(answer), day !== now().day && h("p.small", `As of ${fullDate(day)}.`)];
+}
+
+const share = (events, days) => ({ share: days ? events / days : 0, figure: `${events} of ${count(days, "day")}` });
+
+function comparison({ outcome, answer, strongest: { lag, exposed_events, exposed_days, other_events, other_days } }) {
+  const kind = { raises: "warm", lowers: "calm" }[answer] ?? "even";
+  return [
+    h("p.small", `${outcome === "onset" ? "An attack began" : "An attack went on"} ${["that day", "the next day", "two days later"][lag]}:`),
+    shares([
+      { label: "With it", kind, ...share(exposed_events, exposed_days) },
+      { label: "Without it", kind: "even", ...share(other_events, other_days) },
+    ]),
+  ];
+}
+
+function triggers({ scored_days, triggers: all }) {
+  const found = all.filter(({ answer }) => answer !== "not enough evidence");
+  const open = all.filter((each) => each.outcome === "onset" && !found.includes(each));
+  const verdict = ({ answer, outcome }) => `${capital(answer)} the chance that an attack ${outcome === "onset" ? "begins" : "goes on"}`;
+  return [
+    found.map((each) =>
+      card(capital(each.factor), h(`p.verdict.${each.answer === "raises" ? "warm" : "calm"}`, verdict(each)), comparison(each), muted(each.sentence)),
+    ),
+    !found.length && card("No trigger stands out yet", muted("It often takes many months of entries to tell a trigger from chance.")),
+    open.length > 0 &&
+      group(
+        "Not enough evidence",
+        muted("Differences like these can be chance. They do not rule a trigger out, either."),
+        open.map((each) => h("section.card", h("h3", capital(each.exposure)), comparison(each))),
+      ),
+    h("p.small", `From ${count(scored_days, "day")} of your diary. A link is not proof of a cause.`),
+  ];
+}
+
+function trackRecord({ evening, morning }) {
+  return [scoreCard("Next-day forecasts", evening), morning.days > 0 && scoreCard("Morning forecasts", morning)];
+}
+
+function scoreCard(title, { sentence, bands, days }) {
+  const percents = ({ low, high }) => (low === 0 ? `under ${high * 100}%` : high === 1 ? `${low * 100}% or more` : `${low * 100} to ${high * 100}%`);
+  const bars = bands.filter((band) => band.days).map((band) => ({ label: `When it said ${percents(band)}`, kind: "warm", ...share(band.attack_days, band.days) }));
+  return card(
+    title,
+    h("p", sentence),
+    days > 0 && [h("p.small", "An attack came:"), shares(bars)],
+    muted("Only forecasts that the server made before you logged the day are counted."),
+  );
+}

@@ -1,0 +1,100 @@
+// What the person says of themselves: at first, and later in the settings.
+
+import { EARLIEST, dateOf, deviceZone, fullDate } from "./days.js";
+import { editProfile, now, profile, records } from "./diary.js";
+import { fill, h } from "./dom.js";
+import { clearRanges } from "./merge.js";
+import { card, form, item, leave, list, muted, submit, toast } from "./parts.js";
+import { draft, field, number, scale, select, toggle } from "./questions.js";
+import { meta, remember } from "./store.js";
+
+/** Until the person says, the question is asked of those whose diary has a period in it. */
+export const asksPeriod = () => meta.asksPeriod ?? records("entries").some((entry) => entry.menstruation);
+
+/** A diary from elsewhere may score stress on a wider scale than 0 to 10, and must stay on it. */
+export function stressQuestion(label, value, onAnswer) {
+  const wide = value > 10 || profile().usual_stress > 10 || records("entries").some((entry) => entry.stress > 10);
+  if (!wide) return scale(label, 10, value, onAnswer, "0 is none, 10 the most");
+  return number(label, value, onAnswer, { shortcuts: [0, 5, 10, 15, 20, 30], hint: "On the scale that your diary already uses" });
+}
+
+function questions(set) {
+  const said = profile();
+  return [
+    number("Migraine days in a usual month", said.usual_attack_days, set("usual_attack_days"), {
+      max: 31,
+      start: 3,
+      unit: "days",
+      shortcuts: [1, 2, 4, 8, 15],
+    }),
+    number("Sleep on a usual night", said.usual_sleep, set("usual_sleep"), { max: 24, step: 0.5, start: 7, unit: "hours", shortcuts: [5, 6, 7, 8, 9] }),
+    stressQuestion("Stress on a usual day", said.usual_stress, set("usual_stress")),
+    scale("Days of exercise in a usual week", 7, said.usual_exercise_days, set("usual_exercise_days")),
+    toggle("Ask me about my period", asksPeriod(), (asks) => remember({ asksPeriod: asks }), "Attacks often follow the cycle."),
+    toggle(
+      "Let my diary help train the forecast",
+      said.train_consent,
+      set("train_consent"),
+      "It then shapes the model that everyone on this server gets. You can withdraw from later training at any time.",
+    ),
+  ];
+}
+
+export function onboardingScreen() {
+  const [answers, set] = draft({ timezone: deviceZone(), recorded_at: Date.now() });
+  return {
+    title: "Welcome",
+    subtitle: "A few rough answers give your forecast a head start. Skip any that you like.",
+    body: form(() => editProfile(answers), questions(set), submit("Start my diary")),
+  };
+}
+
+export function aboutScreen() {
+  const [answers, set] = draft();
+  const zones = [...new Set([profile().timezone, deviceZone(), "UTC", ...Intl.supportedValuesOf("timeZone")])].sort();
+  return {
+    title: "About you",
+    back: "settings",
+    body: form(
+      () => editProfile(answers).then(() => leave("settings")),
+      questions(set),
+      select("Time zone", zones.map((zone) => [zone, zone.replaceAll("_", " ")]), profile().timezone, set("timezone"), "It decides what today is."),
+      submit("Save"),
+    ),
+  };
+}
+
+export function unloggedScreen() {
+  const [answers, set] = draft();
+  const declared = list();
+  const ranges = () => clearRanges(profile().clear_days);
+  const store = (kept) => editProfile({ clear_days: kept.map((ends) => ends.map(dateOf).join("/")).join() || null }).then(show);
+
+  async function withdraw(ends) {
+    await store(ranges().filter((other) => String(other) !== String(ends)));
+    toast("Removed.", () => store([...ranges(), ends]));
+  }
+
+  function show() {
+    const title = (ends) => ends.map(fullDate).join(" to ");
+    fill(declared, ranges().map((ends) => item({ title: title(ends), detail: "Remove", end: "close", action: () => withdraw(ends) })));
+  }
+
+  async function declare() {
+    if (answers.last < answers.first) throw new Error("The last day is before the first.");
+    await store([...ranges(), ...clearRanges(`${answers.first}/${answers.last}`)]);
+    toast("Saved.");
+  }
+
+  show();
+  const limits = { type: "date", required: true, min: EARLIEST, max: dateOf(now().day) };
+  return {
+    title: "Unlogged days",
+    back: "settings",
+    body: [
+      muted("A day without an entry counts as unknown. If you logged every attack for a while and nothing else, say so here: the other days then count as clear."),
+      declared,
+      card(null, form(declare, field("First day", null, set("first"), limits), field("Last day", null, set("last"), limits), h("button.primary", "Count them as clear"))),
+    ],
+  };
+}

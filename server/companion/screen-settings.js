@@ -1,0 +1,56 @@
+// The way to every setting.
+
+import { THEMES, applyTheme, theme } from "./appearance.js";
+import { moment } from "./days.js";
+import { factors, profile } from "./diary.js";
+import { h } from "./dom.js";
+import { canOpenOffline, opensOffline } from "./offline.js";
+import { button, group, item, list } from "./parts.js";
+import { canScore } from "./score.js";
+import { openNotices } from "./screen-history.js";
+import { syncLabel } from "./screen-today.js";
+import { changed, meta } from "./store.js";
+import { requireSync } from "./sync.js";
+import { count } from "./words.js";
+
+function offlineReadiness() {
+  if (!canOpenOffline) return "Entries are kept offline, but without HTTPS the browser cannot open the app offline.";
+  if (!opensOffline()) return "Getting ready to work offline.";
+  return canScore() ? "The diary and the forecast work offline." : "The diary works offline.";
+}
+
+function themeButton([name, label]) {
+  return button("chip", label, () => (applyTheme(name), changed()), { "aria-pressed": name === theme() });
+}
+
+export function settingsScreen() {
+  const [own, notices] = [factors().length, openNotices().length];
+  return {
+    title: "Settings",
+    subtitle: `${meta.account.name}${meta.account.simulated ? " (simulated)" : ""}`,
+    tab: "settings",
+    live: true,
+    body: [
+      group("Brightness", h("div.options.row", THEMES.map(themeButton))),
+      group(
+        "Diary",
+        list(
+          item({ title: "Notifications", detail: meta.hidden ? "Reminders" : "The daily risk, and reminders", path: "reminders" }),
+          item({ title: "Your factors", detail: own ? count(own, "factor") : "Track anything that you suspect", path: "factors" }),
+          item({ title: "About you", detail: `What is usual for you, and your time zone (${profile().timezone})`, path: "about" }),
+          item({ title: "Unlogged days", detail: "If you log only attacks", path: "unlogged" }),
+          item({ title: "Notices", detail: notices ? `${notices} to review` : "And earlier versions", path: "notices" }),
+        ),
+      ),
+      group(
+        "Account",
+        list(
+          item({ title: "Devices", detail: "Pair another, or remove one", path: "devices" }),
+          item({ title: "Your data", detail: "Report, export, import and erase", path: "data" }),
+          item({ title: "Sync now", detail: `${syncLabel()}. Last sync: ${moment(meta.syncedAt)}`, end: "up", action: requireSync }),
+        ),
+      ),
+      h("p.small", offlineReadiness(), " To install it, choose Add to Home Screen or Install in your browser's menu."),
+    ],
+  };
+}

@@ -1,0 +1,159 @@
+// The first screen: the risk, today's two forms, and one-tap logging.
+
+import { gauge } from "./charts.js";
+import { dateOf, dayOf, deviceZone, longDate, wallClock, weekday } from "./days.js";
+import { add, diary, edit, editProfile, now, profile, records, remove, unsent } from "./diary.js";
+import { h } from "./dom.js";
+import { icon } from "./icons.js";
+import { trackRecordSentence } from "./insights.js";
+import { banner, button, card, group, item, link, list, muted, toast } from "./parts.js";
+import { canScore, score } from "./score.js";
+import { slotItem } from "./screen-day.js";
+import { openNotices } from "./screen-history.js";
+import { meta, remember } from "./store.js";
+import { status } from "./sync.js";
+import { count, dose, episode, odds, percent } from "./words.js";
+
+/** Attacks seldom last longer, so an older one without an end was probably just never closed. */
+const RUNNING_DAYS = 3;
+
+export function syncLabel() {
+  const waiting = unsent().length;
+  if (!status.problem) return waiting || !meta.syncedAt ? "Saving…" : "Synced";
+  const cause = status.problem.code === "offline" ? "Offline" : "Not synced";
+  return waiting ? `${cause}, ${waiting} to send` : cause;
+}
+
+export const todayScreen = () => ({
+  title: "Today",
+  subtitle: longDate(now().day),
+  aside: h("p.pill", { id: "sync" }, syncLabel()),
+  tab: "today",
+  live: true,
+  body: [h("div.stack", banners()), h("div.stack", attack()), h("div.stack", forecast()), checkIns(), medicines()],
+});
+
+function banners() {
+  const { problem } = status;
+  const [notices, zone] = [openNotices().length, deviceZone()];
+  const travelled = wallClock(zone).time !== now().time && meta.declinedZone !== zone;
+  return [
+    meta.account?.simulated && h("p.simulated", "A simulated diary. No real person is behind these numbers."),
+    problem?.code === "unauthorized"
+      ? banner("This device is no longer paired. Its entries are kept, and are sent once you pair it again.", link("quiet", "Pair again", "pair"))
+      : problem && problem.code !== "offline" && banner(`Your entries are safe on this device. ${problem.message}`),
+    notices > 0 && banner(`There ${notices > 1 ? "are" : "is"} ${count(notices, "notice")} about your entries.`, link("quiet", "Review", "notices")),
+    travelled &&
+      banner(
+        `Your diary keeps ${profile().timezone} time, and this device ${zone} time.`,
+        button("quiet", "Use this device's", () => editProfile({ timezone: zone })),
+        button("quiet", "Leave it", () => remember({ declinedZone: zone })),
+      ),
+  ];
+}
+
+function attack() {
+  const running = records("episodes").findLast((each) => each.start_time && !each.end_date && now().day - dayOf(each.start_date) <= RUNNING_DAYS);
+  if (!running) return button("attack", [icon("attack"), "An attack is starting"], begin);
+  return h(
+    "section.card.running",
+    h("h2", "Attack in progress"),
+    muted(`Since ${episode(running)}`),
+    h("div.pair", button("attack", "It has ended", () => end(running)), link("plain", "Details", `attack/${running.id}`)),
+  );
+}
+
+async function begin() {
+  const { day, time } = now();
+  const id = await add("episodes", { start_date: dateOf(day), start_time: time });
+  toast(`Attack logged at ${time}.`, () => remove("episodes", id));
+}
+
+async function end({ id, start_date }) {
+  const { day, time } = now();
+  await edit("episodes", id, { end_date: dateOf(Math.max(day, dayOf(start_date))), end_time: time });
+  toast(`Attack ended at ${time}.`, () => edit("episodes", id, { end_date: null, end_time: null }));
+}
+
+function heading({ date, horizon }) {
+  const ahead = dayOf(date) - now().day;
+  if (ahead === 0) return horizon === "morning" ? "for the rest of today" : "today";
+  return ahead === 1 ? "tomorrow" : `on ${longDate(dayOf(date))}`;
+}
+
+function verdict({ risk, usual_rate }) {
+  if (risk > usual_rate * 1.25) return ["warm", "Higher than usual"];
+  return risk < usual_rate * 0.8 ? ["calm", "Lower than usual"] : ["even", "About as usual"];
+}
+
+function provenance({ forecast, source, settled }) {
+  if (source === "device") return forecast.partial ? "Worked out on this device. Some changes count only after a sync." : "Worked out on this device.";
+  if (!settled) return "The server's last score.";
+  const stale = unsent().length ? " It does not include your unsent entries." : "";
+  const why = meta.runtime === null ? "this server has not set up scoring on devices" : `scoring on this device is not ${canScore() ? "possible now" : "ready yet"}`;
+  return `The server's last score, since ${why}.${stale}`;
+}
+
+function forecast() {
+  if (meta.hidden) return card("Forecasts are hidden", muted("Your study keeps forecasts from its participants for now. Your diary works as always."));
+  const scored = score();
+  const shown = scored.forecast;
+  if (!shown) return card("No forecast yet", muted("It comes with the next sync."));
+  const [tone, words] = verdict(shown);
+  const record = trackRecordSentence(shown.horizon);
+  return h(
+    `section.card.risk.${tone}`,
+    { id: "risk", "aria-busy": !scored.settled, "data-source": scored.source },
+    h("h2", `Chance of an attack ${heading(shown)}`),
+    h("p.headline", h("data", { value: shown.risk }, percent(shown.risk)), " ", h("strong", words)),
+    gauge(shown),
+    muted(`An attack comes on ${odds(shown.risk)} like this. The chance is probably between ${percent(shown.low)} and ${percent(shown.high)}.`),
+    h("ul.reasons", shown.reasons.map(reason)),
+    record && link("record", [h("span", record), icon("next")], "insights/record"),
+    h("p.small", `An estimate, not a diagnosis. ${provenance(scored)}`),
+  );
+}
+
+function reason({ text, odds_ratio }) {
+  const [tone, symbol] = odds_ratio > 1 ? ["warm", "up"] : odds_ratio < 1 ? ["calm", "down"] : ["even", "minus"];
+  return h(`li.${tone}`, icon(symbol), h("span", text));
+}
+
+function checkIns() {
+  const { day, wakingDay } = now();
+  const { slots } = diary().on(wakingDay);
+  const before = diary().on(wakingDay - 1);
+  const missed = wakingDay === day && !before.scored && diary().first !== null && diary().first < wakingDay;
+  return group(
+    wakingDay === day ? "Check in" : `Check in for ${weekday(wakingDay)}`,
+    wakingDay !== day && muted("It is past midnight, so these are about the day that just ended."),
+    list(
+      slotItem(wakingDay, "am"),
+      slots.day && slotItem(wakingDay, "day"),
+      slotItem(wakingDay, "pm"),
+      missed && item({ symbol: "calendar", title: "Yesterday evening", detail: "Not filled in yet", path: `entry/${dateOf(day - 1)}/pm`, end: "plus" }),
+    ),
+  );
+}
+
+function medicines() {
+  const date = dateOf(now().day);
+  const doses = records("doses").toSorted((a, b) => b.date.localeCompare(a.date));
+  const usual = doses.filter((each) => each.drug).reduce((kept, each) => (kept.size < 3 && !kept.has(dose(each)) ? kept.set(dose(each), each) : kept), new Map());
+  const taken = (name) => doses.filter((each) => each.date === date && dose(each) === name).length;
+  return group(
+    "Log a dose",
+    list(
+      // By name, so that a tap does not move the rows under the finger.
+      [...usual.keys()].sort().map((name) =>
+        item({ symbol: "dose", title: name, detail: taken(name) > 0 && `${count(taken(name), "dose")} today`, end: "plus", action: () => take(usual.get(name)) }),
+      ),
+      item({ symbol: "dose", title: usual.size ? "Another medicine" : "Add a medicine", detail: !usual.size && "From then on it takes one tap", path: `dose/new/${date}` }),
+    ),
+  );
+}
+
+async function take({ drug, drug_class = null, mg = null }) {
+  const id = await add("doses", { date: dateOf(now().day), drug, drug_class, mg });
+  toast(`${dose({ drug, mg })} logged.`, () => remove("doses", id));
+}

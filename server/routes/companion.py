@@ -1,0 +1,135 @@
+"""The companion web app: its files, its copy of onnxruntime-web, and the QR codes that it draws."""
+
+import hashlib
+from functools import cache
+from pathlib import Path
+from typing import Annotated
+
+from flask import Blueprint, Response, request
+from msgspec import Meta, Struct
+
+from .. import webruntime
+from ..endpoint import Call, endpoint
+from ..problems import Problem
+from ..store.records import encode
+
+companion = Blueprint("companion", __name__)
+
+_FOLDER = Path(__file__).parent.parent / "companion"
+_PAGE, _SERVICE_WORKER = "index.html", "service-worker.js"
+_TYPES = {
+    ".html": "text/html; charset=utf-8",
+    ".css": "text/css; charset=utf-8",
+    ".js": "text/javascript; charset=utf-8",
+    ".mjs": "text/javascript; charset=utf-8",
+    ".wasm": "application/wasm",
+    ".svg": "image/svg+xml",
+    ".png": "image/png",
+    ".webmanifest": "application/manifest+json",
+}
+_HEADERS = {
+    # Trusted Types make the browser itself refuse to turn a string, such as a note, into markup.
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self' 'wasm-unsafe-eval'; style-src 'self'; img-src 'self'; "
+        "connect-src 'self'; worker-src 'self'; manifest-src 'self'; base-uri 'none'; form-action 'none'; "
+        "frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types workers"
+    ),
+    "Referrer-Policy": "no-referrer",
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+}
+
+
+@cache
+def _files() -> dict[str, bytes]:
+    files = {path.name: path.read_bytes() for path in sorted(_FOLDER.iterdir()) if path.suffix in _TYPES}
+    # A browser fetches the app again only when the service worker's own bytes change.
+    shell = {
+        "version": hashlib.sha256(encode(files)).hexdigest()[:16],
+        "paths": ["./", *(f"companion/{name}" for name in files if name not in (_PAGE, _SERVICE_WORKER))],
+    }
+    files[_SERVICE_WORKER] = b"const SHELL = %b;\n%b" % (encode(shell), files[_SERVICE_WORKER])
+    return files
+
+
+def _response(name: str, content: bytes, cache_control: str) -> Response:
+    headers = _HEADERS | {"Cache-Control": cache_control}
+    return Response(content, content_type=_TYPES[Path(name).suffix], headers=headers)
+
+
+def _own_file(name: str) -> Response:
+    if name not in _files():
+        raise Problem("not_found")
+    response = _response(name, _files()[name], "no-cache")
+    response.add_etag()
+    response.make_conditional(request)
+    return response
+
+
+@companion.get("/")
+@endpoint("public", reply="text/html")
+def page(call: Call) -> Response:
+    """The companion: a diary that works offline."""
+    return _own_file(_PAGE)
+
+
+@companion.get(f"/{_SERVICE_WORKER}")
+@endpoint("public", reply="text/javascript")
+def service_worker(call: Call) -> Response:
+    """The companion's service worker. It must sit beside the page that it serves."""
+    return _own_file(_SERVICE_WORKER)
+
+
+@companion.get("/companion/<name>")
+@endpoint("public", reply="*/*")
+def file(call: Call, name: str) -> Response:
+    """One of the companion's files."""
+    return _own_file(name)
+
+
+class WebRuntime(Struct):
+    script: str
+    binary: str
+
+
+@companion.get("/companion/runtime")
+@endpoint("public", reply=WebRuntime | None)
+def runtime(call: Call) -> Response:
+    """The paths of onnxruntime-web's files; null until `interictal companion install` has been run."""
+    paths = WebRuntime(*(f"companion/runtime/{webruntime.VERSION}/{name}" for name in webruntime.FILES))
+    installed = webruntime.is_installed(call.service.db.directory)
+    return Response(encode(paths if installed else None), content_type="application/json")
+
+
+@companion.get("/companion/runtime/<version>/<name>")
+@endpoint("public", reply="*/*")
+def runtime_file(call: Call, version: str, name: str) -> Response:
+    """A file of onnxruntime-web, always as gzip. It never changes."""
+    directory = call.service.db.directory
+    if (
+        version != webruntime.VERSION
+        or name not in webruntime.FILES
+        or not webruntime.is_installed(directory)
+    ):
+        raise Problem("not_found")
+    content = webruntime.stored(directory, name).read_bytes()
+    response = _response(name, content, "public, max-age=31536000, immutable")
+    response.content_encoding = "gzip"
+    return response
+
+
+class QrRequest(Struct):
+    link: Annotated[str, Meta(min_length=1, max_length=500)]
+
+
+class QrCode(Struct):
+    rows: Annotated[list[str], Meta(description="A character for each module; 1 is dark")]
+
+
+@companion.post("/companion/qr")
+@endpoint("device", body=QrRequest, reply=QrCode)
+def qr_code(call: Call) -> QrCode:
+    """A pairing link as a QR code, for another device's camera."""
+    import segno
+
+    return QrCode(["".join(map(str, row)) for row in segno.make_qr(call.body.link).matrix])
