@@ -3,8 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from ..models import clinical
 from ..models.clinical import Change, Month, Preventive, Threshold
+from ..models.diary import HEADACHE, MIGRAINE
 from ..models.track_record import track_record
 from ..models.triggers import MENSTRUATION, Trigger, find_triggers
 from ..schema.days import day_number
@@ -88,6 +91,8 @@ def report(person: PersonData, today: int, months: int = 12, until: int | None =
         months=shown,
         calendar=calendar(person, shown, first, last, {course.first_day for course, _ in preventives}),
         menstruates=bool((diary.menstruation[rows] == 1).any()),
+        untyped=int(((diary.answers[rows, HEADACHE] == 1) & np.isnan(diary.answers[rows, MIGRAINE])).sum()),
+        asks_headache=not np.isnan(diary.answers[rows, HEADACHE]).all(),
         recent=clinical.before_and_after(diary, person.doses, last - recent_days + 1, recent_days),
         chronic=_criterion(
             clinical.chronic_migraine(shown), clinical.chronic_migraine(every), shown[0].first_day

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any, TextIO
 
@@ -161,8 +161,8 @@ class _Source:
         self.person, self.diary, self.answers, self.codes = person, person.diary, answers, codes
         self.course = follow(person.diary)
 
-    def _answers(self, values: Floats) -> Iterator[tuple[str, list[str]]]:
-        return zip(self.answers, map(_numbers, values.T), strict=False)
+    def _answers(self, values: Floats) -> Cells:
+        return dict(zip(self.answers, map(_numbers, values.T), strict=False))
 
     def people(self) -> Cells:
         person, days = self.person, self.diary.days
@@ -191,7 +191,7 @@ class _Source:
             (row, slot) for row, slot in np.argwhere(diary.filled).tolist() if wide or (row, slot) in times
         ]
         rows, slots = np.array(places, np.int64).reshape(-1, 2).T
-        return dict(self._answers(diary.slots[rows, slots])) | {
+        return self._answers(diary.slots[rows, slots]) | {
             "date": _dates(rows + diary.start),
             "slot": [SLOTS[slot] for _, slot in places],
             "recorded_at": [instant(times.get(place)) for place in places],
@@ -200,7 +200,7 @@ class _Source:
 
     def days(self) -> Cells:
         diary = self.diary
-        return dict(self._answers(diary.answers)) | {
+        return self._answers(diary.answers) | {
             "date": _dates(diary.days),
             "logged": _numbers(diary.logged),
             "attack": _numbers(diary.attack),
@@ -257,6 +257,6 @@ def _fields(table: str, records: Sequence[Any]) -> Cells:
     """The columns that are fields of the records."""
     cells: Cells = {}
     for column in TABLES[table].columns:
-        values = [getattr(record, column.name, None) for record in records]
+        values: list[Any] = [getattr(record, column.name, None) for record in records]
         cells[column.name] = _numbers(values) if column.type == "number" else values
     return cells

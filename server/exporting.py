@@ -66,10 +66,12 @@ def load(connection: Connection, person: int, blinded: bool = False) -> PersonDa
         received = exports.received(connection, person, table)
         versions += [(record, received[record.id]) for record in current[table]]
         versions += exports.replaced(connection, person, table)
+    # An entry that came from a file has no such time, even after an edit.
     first_recorded: dict[str, int] = {}
     for record, received_at in versions:
-        if isinstance(record, Entry) and record.recorded_at:
-            first_recorded[record.id] = min(record.recorded_at, first_recorded.get(record.id, received_at))
+        if isinstance(record, Entry):
+            written = min(record.recorded_at or 0, received_at)
+            first_recorded[record.id] = min(written, first_recorded.get(record.id, written))
 
     forecasts = []
     if not blinded:
@@ -86,7 +88,7 @@ def load(connection: Connection, person: int, blinded: bool = False) -> PersonDa
         episodes=current["episodes"],
         doses=_live(records.of_table(connection, person, "doses")),
         factors=_live(factors),
-        first_recorded=first_recorded,
+        first_recorded={id_: written for id_, written in first_recorded.items() if written},
         forecasts=sorted(forecasts, key=attrgetter("issued_at")),
         reported=reported_at(versions) if forecasts else {},
         blinded=blinded,
@@ -107,16 +109,25 @@ def _tables(person: PersonData, names: list[str]) -> dict[str, bytes]:
     return {name: file.getvalue().encode() for name, file in files.items()}
 
 
-def write(connection: Connection, person: int, name: str, now: int, out: IO[bytes], period: Period) -> None:
-    """Write a file as the person themselves may have it. `name` is one of the constants, or `TABLE.csv`."""
-    blinded = people.forecasts_hidden(connection)
+def write(
+    connection: Connection,
+    person: int,
+    name: str,
+    now: int,
+    out: IO[bytes],
+    period: Period,
+    blinded: bool | None = None,
+) -> None:
+    """Write a file: one of the constants, or `TABLE.csv`. By default it is what the person may have."""
+    if blinded is None:
+        blinded = people.forecasts_hidden(connection)
     if name == ARCHIVE:
         out.write(records.encode(archive(connection, person, not blinded)))
     else:
-        write_data(load(connection, person, blinded), name, now, out, period)
+        _write_data(load(connection, person, blinded), name, now, out, period)
 
 
-def write_data(data: PersonData, name: str, now: int, out: IO[bytes], period: Period) -> None:
+def _write_data(data: PersonData, name: str, now: int, out: IO[bytes], period: Period) -> None:
     if name == FHIR:
         out.writelines(fhir.bundle(data, now))
     elif name == TRACK_RECORD:

@@ -1,7 +1,5 @@
 """What exports need beside the current records: ranks, times of receipt and earlier versions."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 from .database import Connection
@@ -40,12 +38,3 @@ def odd_ranks(connection: Connection, person: int) -> list[tuple[str, str, int]]
         " AND rank != coalesce(json_extract(body, '$.recorded_at'), 0) ORDER BY tbl, id",
         (first, first + LAST_SEQUENCE),
     ).fetchall()
-
-
-@contextmanager
-def rehearsal(connection: Connection) -> Iterator[None]:
-    """Undoes what the block writes."""
-    connection.execute("SAVEPOINT rehearsal")
-    yield
-    connection.execute("ROLLBACK TO rehearsal")
-    connection.execute("RELEASE rehearsal")

@@ -1,0 +1,156 @@
+"""`interictal export`."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import IO, TYPE_CHECKING
+
+import click
+
+from .options import FOLDER, data_option
+from .output import progress, remark
+
+if TYPE_CHECKING:
+    from ..export.dictionary import Privacy
+
+out_option = click.option(
+    "--out",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="The file to write. Without it, standard output.",
+)
+_folder_option = click.option("--out", type=FOLDER, required=True, help="The folder to write to.")
+_person_option = click.option("--person", metavar="NAME", required=True, help="Whose data.")
+unblind_option = click.option(
+    "--unblind",
+    is_flag=True,
+    help="Include what a study hides from its participants. Do not give them the file.",
+)
+
+
+@contextmanager
+def output(path: Path | None) -> Iterator[IO[bytes]]:
+    """Standard output, or a private file that appears whole or not at all."""
+    from ..export.files import replacing
+
+    if path is None or str(path) == "-":
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+        return
+    with replacing(path) as scratch, scratch.open("wb") as file:
+        yield file
+    remark(f"Wrote {path}")
+
+
+def is_blinded(hidden: bool, unblind: bool) -> bool:
+    if hidden and not unblind:
+        remark(
+            "This study hides forecasts and trigger answers, so they are left out. --unblind includes them."
+        )
+    return hidden and not unblind
+
+
+@click.group()
+def export() -> None:
+    """Write diaries as JSON, CSV or FHIR, and the live model as ONNX."""
+
+
+def _write_one(data: Path, name: str, file: str, out: Path | None, unblind: bool) -> None:
+    from ..server import exporting
+    from ..server.service import Service
+    from ..server.store import people
+
+    with Service(data) as service, service.db.snapshot() as connection:
+        person = people.named(connection, name).id
+        blinded = is_blinded(people.forecasts_hidden(connection), unblind)
+        with output(out) as target:
+            exporting.write(connection, person, file, service.now(), target, exporting.Period(), blinded)
+
+
+@export.command("json")
+@data_option
+@_person_option
+@out_option
+@unblind_option
+def json_(data: Path, person: str, out: Path | None, unblind: bool) -> None:
+    """Everything about one person, which `interictal import` reads back to the same diary and state."""
+    from ..server.exporting import ARCHIVE
+
+    _write_one(data, person, ARCHIVE, out, unblind)
+
+
+@export.command()
+@data_option
+@_person_option
+@out_option
+@unblind_option
+def fhir(data: Path, person: str, out: Path | None, unblind: bool) -> None:
+    """One person's FHIR R4 bundle of observations, medicines and risk assessments."""
+    from ..server.exporting import FHIR
+
+    _write_one(data, person, FHIR, out, unblind)
+
+
+@export.command()
+@data_option
+@_folder_option
+@click.option("--person", metavar="NAME", help="This person alone, by name and with their own text.")
+@click.option("--free-text", is_flag=True, help="Add a cohort's notes, symptoms, and drug and factor names.")
+@click.option("--names", is_flag=True, help="Add a cohort's names and time zones to people.csv.")
+@unblind_option
+def csv(data: Path, out: Path, person: str | None, free_text: bool, names: bool, unblind: bool) -> None:
+    """Tidy tables of entries, days, attacks, doses and issued forecasts, with a data dictionary.
+
+    Without --person it is the whole cohort, under pseudonyms and without free text.
+    """
+    from ..export.files import replacing
+    from ..export.tables import Tables
+    from ..server import exporting
+    from ..server.service import Service
+    from ..server.store import people
+
+    reveal: list[Privacy] = ["text"] if free_text else []
+    if names:
+        reveal.append("identity")
+    with Service(data) as service, service.db.snapshot() as connection, ExitStack() as stack:
+        if person is None:
+            everyone, count, blinded = exporting.cohort(connection), people.count(connection), False
+        else:
+            chosen = people.named(connection, person).id
+            blinded = is_blinded(people.forecasts_hidden(connection), unblind)
+            everyone, count = [exporting.load(connection, chosen, blinded)], 1
+        files = {}
+        for name in exporting.table_names(blinded):
+            scratch = stack.enter_context(replacing(out / f"{name}.csv"))
+            files[name] = stack.enter_context(scratch.open("w", encoding="utf-8", newline=""))
+        tables = Tables(files, cohort=person is None, reveal=reveal)
+        with progress("Exporting") as advance:
+            for done, one in enumerate(everyone, 1):
+                tables.add(one)
+                advance(done, count)
+        tables.finish()
+    if blinded:
+        (out / "forecasts.csv").unlink(missing_ok=True)
+    remark(f"Wrote {len(files)} tables of {count:,} {'person' if count == 1 else 'people'} to {out}")
+
+
+@export.command()
+@data_option
+@_folder_option
+def onnx(data: Path, out: Path) -> None:
+    """The live model's bundle: step.onnx, manifest.json, test vectors and, once trained, classifier.onnx."""
+    from ..export.files import write_file
+    from ..server.service import Service
+    from ..server.store import models
+
+    with Service(data) as service:
+        version = service.live_model().version
+        files = service.db.read(models.files, version)
+    manifest = files.pop("manifest.json")
+    for name, content in files.items():
+        write_file(out / name, content)
+    if "classifier.onnx" not in files:
+        (out / "classifier.onnx").unlink(missing_ok=True)
+    # Last, so that whoever sees the new manifest finds all that it lists.
+    write_file(out / "manifest.json", manifest)
+    remark(f"Wrote model {version} to {out}")

@@ -1,0 +1,167 @@
+"""`interictal report`."""
+
+import datetime
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from ..schema.days import day_date, day_number, local_day
+from ..schema.errors import InputError
+from .exports import is_blinded, out_option, output, unblind_option
+from .options import FILE, FOLDER
+from .reading import Reading, reading_options
+
+if TYPE_CHECKING:
+    from ..export.person import PersonData
+
+
+@click.command()
+@click.argument("file", type=FILE, required=False)
+@click.option("--data", type=FOLDER, help="The data directory, in place of FILE. [env var: INTERICTAL_DATA]")
+@click.option("--person", metavar="NAME", help="Whose report, if there are several people.")
+@click.option("--cohort", is_flag=True, help="Report on everyone: adherence, and the papers' tables.")
+@out_option
+@click.option("--months", default=12, type=click.IntRange(1, 12), help="How many a person's report shows.")
+@click.option("--until", type=click.DateTime(["%Y-%m-%d"]), help="Leave out the days after this date.")
+@click.option("--quiet-after", default=3, type=click.IntRange(1), help="Missed days that make someone quiet.")
+@click.option("--names", is_flag=True, help="Show a stored cohort's names in place of pseudonyms.")
+@click.option("--simulated", is_flag=True, help="Say that FILE's people are not real.")
+@unblind_option
+@reading_options
+def report(
+    file: Path | None,
+    data: Path | None,
+    person: str | None,
+    cohort: bool,
+    out: Path | None,
+    months: int,
+    until: datetime.datetime | None,
+    quiet_after: int,
+    names: bool,
+    simulated: bool,
+    unblind: bool,
+    reading: Reading,
+) -> None:
+    """Write one HTML page: a person's report for their clinician, or a study's on its cohort.
+
+    It reads the diary file FILE, or the data directory.
+    """
+    if file is None and data is None and os.environ.get("INTERICTAL_DATA"):
+        data = Path(os.environ["INTERICTAL_DATA"])
+    if (file is None) == (data is None):
+        raise click.UsageError("Give either a diary file or --data.")
+    if cohort and person is not None:
+        raise click.UsageError("Give either --person or --cohort.")
+    if file and out and out.exists() and out.samefile(file):
+        raise click.UsageError("--out would overwrite the diary file.")
+    last = until and day_number(until.date())
+
+    if data:
+        page = _stored(data, person, cohort, months, last, quiet_after, names, unblind)
+    else:
+        assert file is not None
+        everyone, today = _read(file, reading, simulated), day_number(datetime.date.today())
+        if until and not everyone[0].diary.dated:
+            raise InputError(f"{file.name} numbers its days, so --until has no date to go by.")
+        if cohort:
+            from ..export.cohort_report import cohort_report
+
+            page = cohort_report(everyone, today, until=last, quiet_after=quiet_after, names=True)
+        else:
+            from ..export.report import report as personal
+
+            chosen = _only([one.diary.person for one in everyone], person, file.name)
+            page = personal(everyone[chosen], today, months, last)
+    with output(out) as target:
+        target.write(page.encode())
+
+
+def _only(names: list[str], wanted: str | None, where: str) -> int:
+    if wanted is None and len(names) == 1:
+        return 0
+    if wanted is None:
+        raise InputError(f"{where} holds {len(names):,} people. Choose one with --person, or give --cohort.")
+    if wanted not in names:
+        raise InputError(f"{where} has no person called {wanted!r}.")
+    return names.index(wanted)
+
+
+def _stored(
+    data: Path,
+    person: str | None,
+    cohort: bool,
+    months: int,
+    last: int | None,
+    quiet_after: int,
+    names: bool,
+    unblind: bool,
+) -> str:
+    from ..server import exporting
+    from ..server.service import Service
+    from ..server.store import people
+
+    with Service(data) as service, service.db.snapshot() as connection:
+        if cohort:
+            from ..export.cohort_report import cohort_report
+
+            now, hidden = service.clock(), people.forecasts_hidden(connection)
+            return cohort_report(
+                exporting.cohort(connection),
+                local_day(now, "UTC"),
+                now=now,
+                until=last,
+                quiet_after=quiet_after,
+                names=names,
+                hidden=hidden,
+            )
+        from ..export.report import report as personal
+
+        everyone = people.everyone(connection)
+        chosen = everyone[_only([one.name for one in everyone], person, str(data))]
+        loaded = exporting.load(
+            connection, chosen.id, is_blinded(people.forecasts_hidden(connection), unblind)
+        )
+        return personal(loaded, local_day(service.clock(), loaded.timezone), months, last)
+
+
+def _read(file: Path, reading: Reading, simulated: bool) -> "list[PersonData]":
+    from ..export.person import PersonData
+    from ..intake.diary import read_diaries
+    from ..intake.diary_file import read_diary_file
+    from ..schema.records import Dose, Episode
+
+    def clock(minute: int | None) -> str | None:
+        return None if minute is None else f"{minute // 60:02}:{minute % 60:02}"
+
+    diaries = read_diaries(file, reading)
+    # A `Diary` holds no medicines, times or symptoms.
+    rows = read_diary_file(file, replace(reading, remark=lambda _: None))
+    doses: dict[str, list[Dose]] = {diary.person: [] for diary in diaries}
+    episodes: dict[str, list[Episode]] = {diary.person: [] for diary in diaries}
+    for row in rows.doses.iter_rows(named=True):
+        taken = {name: row[name] for name in ("drug", "drug_class", "mg")}
+        doses[rows.people[row["person"]]].append(Dose(id="", date=day_date(row["day"]), **taken))
+    for row in rows.episodes.iter_rows(named=True):
+        episode = Episode(
+            id="",
+            start_date=day_date(row["day"]),
+            start_time=clock(row["start_time"]),
+            end_date=None if row["end_day"] is None else day_date(row["end_day"]),
+            end_time=clock(row["end_time"]),
+            pain=row.get("pain"),
+            symptoms=row.get("symptoms"),
+        )
+        episodes[rows.people[row["person"]]].append(episode)
+    return [
+        PersonData(
+            diary=diary,
+            simulated=simulated or "simulated" in diary.person.casefold(),
+            timezone=reading.timezone or "UTC",
+            doses=doses[diary.person],
+            episodes=episodes[diary.person],
+        )
+        for diary in diaries
+    ]
