@@ -1,6 +1,6 @@
 import datetime
 import time
-from contextlib import closing, nullcontext
+from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,6 +15,7 @@ from .reading import reading_options
 
 if TYPE_CHECKING:
     from ..server.import_report import Report
+    from ..server.importing import Options
 
 _COUNTS = ("rows", "added", "updated", "unchanged", "set_aside", "people", "people_created")
 _SHOWN = 20
@@ -50,34 +51,57 @@ def import_(
     reading: Reading,
     form: Format,
 ) -> None:
-    """Store a diary file, or an export of Migraine Buddy, Bearable or REDCap.
+    """Store a diary file, or an export of Interictal, Migraine Buddy, Bearable or REDCap.
 
     It creates the people that FILE names. Each row is added, updated, unchanged, or set aside with its line
     and reason. Importing a file again changes nothing, and importing a corrected one updates its entries.
     """
+    from ..server.importing import Options
+
+    options = Options(
+        person=person, train_consent=train_consent, simulated=simulated, overwrite=overwrite, dry_run=dry_run
+    )
+    try:
+        report = _store(file, data, replace(reading, day_one=day_one.date()), options)
+    except KeyboardInterrupt:
+        remark("\nStopped. Each person is imported wholly or not at all; the same command finishes the rest.")
+        raise click.exceptions.Exit(130) from None
+    _print(report, form)
+    if report.set_aside == report.rows:
+        raise InputError(f"{file.name} has no diary entries that can be stored.")
+
+
+def _store(file: Path, data: Path, reading: Reading, options: "Options") -> "Report":
     from ..server import importing
     from ..server.store import database
 
     def clock() -> int:
         return int(time.time() * 1000)
 
-    options = importing.Options(
-        person=person, train_consent=train_consent, simulated=simulated, overwrite=overwrite, dry_run=dry_run
-    )
-    try:
-        with progress("Importing") as advance:
-            source = importing.read_source(file, replace(reading, day_one=day_one.date()), clock())
-            absent = dry_run and not (data / database.FILE).exists()
-            with nullcontext() if absent else closing(database.Database(data, create=True)) as db:
-                report = importing.store(db, source, options, clock, advance)
-    except KeyboardInterrupt:
-        remark("\nStopped. Each person is imported wholly or not at all; the same command finishes the rest.")
-        raise click.exceptions.Exit(130) from None
-    _print(report, form)
-    if report.set_aside == report.rows:
-        source.records.file.ledger.refuse_faults()
-        if not report.people:
-            raise InputError(f"{file.name} has no diary entries below its header.")
+    def opened() -> AbstractContextManager[database.Database | None]:
+        if options.dry_run and not (data / database.FILE).exists():
+            return nullcontext()
+        return closing(database.Database(data, create=True))
+
+    with progress("Importing") as advance:
+        if file.is_file() and _is_archive(file):
+            from ..server import reimport
+
+            with opened() as db:
+                return reimport.restore(db, file.read_bytes(), options, clock())
+        source = importing.read_source(file, reading, clock())
+        with opened() as db:
+            return importing.store(db, source, options, clock, advance)
+
+
+def _is_archive(file: Path) -> bool:
+    with file.open("rb") as content:
+        start = content.read(64)
+    if b"{" not in start:
+        return False  # Most files are spared loading what sync needs.
+    from ..server.reimport import is_archive
+
+    return is_archive(start)
 
 
 def _print(report: "Report", form: Format) -> None:

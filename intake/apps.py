@@ -1,9 +1,9 @@
-"""Other programs' exports, recognised from their headers and rearranged into the columns of a diary file."""
+"""Programs' exports, recognised from their headers and rearranged into the columns of a diary file."""
 
 import polars as pl
 
 from . import redcap
-from .cells import NUMBER, TEXT, number
+from .cells import NUMBER, TEXT, YES_NO, number
 from .dates import TIME
 from .diary_columns import role_of
 from .reading import name_key
@@ -24,7 +24,26 @@ def rearranged(table: Table) -> tuple[str, Table]:
         return "Bearable", _bearable(table.trimmed())
     if redcap.is_redcap(table):
         return "REDCap", redcap.rearrange(table.trimmed())
+    if set(_DERIVED) <= keys:
+        return "diary", _our_days(table.trimmed())
     return "diary", table
+
+
+_DERIVED = ("logged", "attack", "scored", "locked", "state")
+
+
+def _our_days(table: Table) -> Table:
+    """`days.csv` of our own export. What it derives from the attacks must not come back as factors."""
+    attack, scored = (pl.lit(table.parse(table.need(name), YES_NO)) for name in ("attack", "scored"))
+    migraine, headache = table.need("migraine"), table.need("headache")
+    says = pl.lit(table.parse(migraine, YES_NO).fill_null(table.parse(headache, YES_NO)))
+    # An episode or a clear range may have decided the day. A day that is not scored had only its morning.
+    decided = attack.is_not_null() & says.ne_missing(attack)
+    frame = table.frame.with_columns(
+        pl.when(decided).then(attack.cast(pl.String)).otherwise(migraine).alias(migraine),
+        slot=pl.when(~scored).then(pl.lit("am")),
+    )
+    return table.holding(frame.drop(map(table.need, _DERIVED)))
 
 
 def _text(table: Table, *names: str) -> pl.Expr:

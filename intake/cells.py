@@ -46,16 +46,22 @@ class Parser:
 
     def __call__(self, cells: pl.Series, style: Style) -> tuple[pl.Series, pl.Series]:
         """The values, and which cells hold something that is neither a value nor missing."""
+        # Each step copies the cells, which may be a million notes, so it runs only if one needs it.
+        if cells.str.contains(r"^\s|\s$").any():
+            cells = cells.str.strip_chars()
         # The apostrophe is what `export.spreadsheet` and spreadsheets themselves put before such text.
-        trimmed = _CELL.str.strip_chars().str.replace(r"^'([=+\-@\t\r'])", "$1")
-        if cells.str.contains(r"[^ -~]").any():
-            trimmed = trimmed.str.replace_all("\r\n", "\n").str.strip_chars("\0\ufeff\u200b\u200e\u200f")
-            trimmed = trimmed.str.normalize("NFC")
+        if cells.str.starts_with("'").any():
+            cells = cells.str.replace(r"^'([=+\-@\t\r'])", "$1")
+        if (odd := cells.str.contains(r"[^ -~]")).any():
+            tidy = _CELL.str.replace_all("\r\n", "\n").str.strip_chars("\0\ufeff\u200b\u200e\u200f")
+            tidy = tidy.str.normalize("NFC")
             if self.missing != ("",):  # In a value, unlike free text, full-width digits are just digits.
-                wide = trimmed.str.contains("[\uff01-\uff5e]")
-                trimmed = pl.when(wide).then(trimmed.str.normalize("NFKC")).otherwise(trimmed)
-        present = pl.when(~_CELL.str.to_lowercase().is_in(self.missing)).then(_CELL)
-        cells = cells.to_frame("cell").select(trimmed).select(present).to_series()
+                wide = tidy.str.contains("[\uff01-\uff5e]")
+                tidy = pl.when(wide).then(tidy.str.normalize("NFKC")).otherwise(tidy)
+            cells = cells.clone().scatter(odd.arg_true(), _over(cells.filter(odd), tidy))
+        cells = cells.set(
+            cells.str.contains(f"(?i)^(?:{'|'.join(map(pl.escape_regex, self.missing))})$"), None
+        )
         values = self.read(cells, style)
         return values, values.is_null() & cells.is_not_null()
 
@@ -136,6 +142,11 @@ def _numbers(cells: pl.Series, style: Style) -> pl.Series:
     if plain.null_count() == cells.null_count() and (usual == "." or not cells.str.contains(_EITHER).any()):
         return plain
 
+    if usual == "," and not cells.str.contains(".", literal=True).any():
+        plain = cells.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+        if plain.null_count() == cells.null_count():
+            return plain
+
     cells = cells.str.replace("\u2212", "-", literal=True)
     spaced = _CELL.str.contains(r"^[+-]?[0-9]{1,3}(?:[\s'\u2019][0-9]{3})+(?:[.,][0-9]*)?$")
     tidy = _over(cells, pl.when(spaced).then(_CELL.str.replace_all(r"[\s'\u2019]", "")).otherwise(_CELL))
@@ -189,7 +200,7 @@ def hours(high: float = math.inf) -> Parser:
 
     def read(cells: pl.Series, style: Style) -> pl.Series:
         values = _numbers(cells, style)
-        quarters = set(cells.str.extract(r"^[0-9]+[.,]([0-9]+)$").drop_nulls()) - {"00"}
+        quarters = set(cells.str.extract(r"^[0-9]+[.,]([0-9]+)$").drop_nulls().unique().head(5)) - {"00"}
         if {"30"} < quarters <= {"15", "30", "45"} and not style.reading.decimal:
             cell = cells.filter(cells.str.contains("[.,]30$"))[0]
             raise Ambiguous(

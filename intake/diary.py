@@ -17,6 +17,8 @@ __all__ = ["Reading", "read_diaries"]
 # A `Diary` has a row for every day, logged or not. Unlogged days may take this much memory, beyond a hundred
 # days for each row of the file.
 _MAX_UNLOGGED_BYTES = 1 << 30
+# Rows become an array this many at a time, which stays in the cache.
+_BLOCK = 20_000
 _DEFAULT = Reading()
 
 
@@ -54,22 +56,25 @@ def read_diaries(path: File | str, reading: Reading = _DEFAULT) -> list[Diary]:
 
 def _diaries(file: DiaryFile, columns: list[str]) -> list[Diary]:
     entries = file.entries
-    answers = np.full((len(columns), len(entries)), np.nan)
-    for place, name in enumerate(columns):
-        if name in entries.columns:
-            answers[place] = entries[name].cast(pl.Float64).to_numpy()
+    wanted = [
+        (pl.col(name) if name in entries.columns else pl.col(LINE) * np.nan).cast(pl.Float64).alias(name)
+        for name in columns
+    ]
     days, slots = (entries[name].to_numpy().astype(np.int64) for name in ("day", "slot"))
-    starts = np.searchsorted(entries["person"].to_numpy(), np.arange(len(file.people) + 1))
+    starts = np.searchsorted(entries["person"].to_numpy(), np.arange(len(file.people) + 1)).tolist()
     episodes = _ranges(file.episodes.select("person", "day", end=pl.coalesce("end_day", "day")))
     clear, variables = _ranges(file.clear), BUILT_IN + file.factors
 
-    diaries = []
+    diaries, answers, offset = [], np.empty((0, len(columns))), 0
     for person, first, last in file.spans.iter_rows():
         rows = slice(starts[person], starts[person + 1])
+        if rows.stop > offset + len(answers):
+            offset = rows.start
+            answers = entries[offset : max(rows.stop, offset + _BLOCK)].select(wanted).to_numpy(order="c")
         diary = merge(
             days[rows],
             slots[rows],
-            answers[:, rows].T,
+            answers[rows.start - offset : rows.stop - offset],
             variables=variables,
             episodes=episodes.get(person, ()),
             clear=clear.get(person, ()),

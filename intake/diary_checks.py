@@ -131,9 +131,10 @@ def combine_repeats(
         if not named:
             what += '. If these are two people, name their column: --map "person=ITS NAME"'
         reason = pl.format(
-            "line {} gives another {}", other.over(order), pl.lit(f"{answers[name]} for the same {what}")
+            "line {} gives another {}", "other", pl.lit(f"{answers[name]} for the same {what}")
         )
-        ledger.add(differ[LINE], differ.select(reason).to_series())
+        fresh = ledger.without(differ.with_columns(other=other.over(order)))
+        ledger.add(fresh[LINE], fresh.select(reason).to_series())
     for name in () if edits else texts:
         length = (pl.col(name).unique().str.len_chars() + 1).sum().over(key) - 1
         ledger.add(

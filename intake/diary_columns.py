@@ -25,7 +25,7 @@ NAMES = {
     "repeat_instance": (),
     "deleted": (),
     "headache": ("headache today", "had headache", "headaches"),
-    "migraine": ("migraine today", "had migraine", "migraines"),
+    "migraine": ("migraine today", "had migraine", "migraines", "migraine attack", "attack"),
     "pain": ("pain level", "pain score", "pain intensity"),
     "stress": ("stress level", "stress score"),
     "sleep": ("sleep hours", "hours of sleep", "hours slept", "sleep duration", "sleep h", "sleep hrs"),

@@ -128,7 +128,7 @@ def _cell(value: object) -> str:
 def _rows(sheet: "CalamineSheet") -> list[list[Any]]:
     from python_calamine import MergedCellsNotSupported
 
-    rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    rows: list[list[Any]] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
     # A name or date that is merged down over several rows is each one's, though only the first holds it.
     with suppress(MergedCellsNotSupported):
         for (top, left), (bottom, right) in sheet.merged_cell_ranges:

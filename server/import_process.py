@@ -107,6 +107,7 @@ def import_upload(directory: Path, person: int, content: bytes, query: ImportQue
         raise RuntimeError(f"the importing process ended with status {child.returncode}")
     outcome = msgspec.msgpack.decode(child.stdout, type=_Outcome)
     if outcome.report:
+        del outcome.report.set_aside_rows[MAX_LISTED:]
         return outcome.report
     problem = Problem(outcome.code, outcome.detail)
     if outcome.needs:
@@ -132,7 +133,7 @@ def _check_unpacked_size(content: bytes) -> None:
 
 def _import(job: _Job) -> Report:
     from ..intake.source import Upload
-    from . import importing
+    from . import importing, reimport
 
     query = job.query
     if query.timezone and not is_timezone(query.timezone):
@@ -140,6 +141,11 @@ def _import(job: _Job) -> Report:
     _check_unpacked_size(job.content)
     with closing(Database(Path(job.directory))) as db:
         name = db.read(people.get, job.person).name
+        options = importing.Options(
+            person=name, must_be=job.person, overwrite=query.overwrite, dry_run=query.dry_run
+        )
+        if reimport.is_archive(job.content[:64]):
+            return reimport.restore(db, job.content, options, job.now)
         reading = Reading(
             encoding=query.encoding,
             map=pairs(query.map.splitlines()),
@@ -155,12 +161,7 @@ def _import(job: _Job) -> Report:
         source = importing.read_source(Upload("The file", job.content), reading, job.now)
         if source.records.sizes.sum() > MAX_RECORDS:
             raise Problem("too_large", f"A file may hold {MAX_RECORDS:,} records. Send it in parts.")
-        options = importing.Options(
-            person=name, must_be=job.person, overwrite=query.overwrite, dry_run=query.dry_run
-        )
-        report = importing.store(db, source, options, lambda: job.now)
-    del report.set_aside_rows[MAX_LISTED:]
-    return report
+        return importing.store(db, source, options, lambda: job.now)
 
 
 def _main() -> None:

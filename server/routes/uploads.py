@@ -13,9 +13,10 @@ uploads = Blueprint("uploads", __name__, url_prefix="/v1")
 @uploads.post("/import")
 @endpoint("device", query=ImportQuery, body=bytes, reply=Report, problems=("unusable",))
 def import_file(call: Call) -> Report:
-    """Import a diary file, or an export of Migraine Buddy, Bearable or REDCap. The body is the file.
+    """Import a diary file, or an export of Interictal, Migraine Buddy, Bearable or REDCap.
 
-    It is atomic, a retry is harmless, and the entries arrive with the next pull. If the file can be read in two
+    The body is the file. It is atomic, a retry is harmless, and the entries arrive with the next pull.
+    If the file can be read in two
     ways, the `unusable` problem has a member `needs`, which names the query parameter that settles it.
     """
     if not call.body:

@@ -42,3 +42,21 @@ def test_real_numbered_days_need_no_flags(cli, shared, tmp_path):
         2884,
         0,
     )
+
+
+def test_our_own_exports_read_back(cli, tmp_path):
+    file, data, out = tmp_path / "diary.csv", tmp_path / "data", tmp_path / "out"
+    rows = ["01,am,yes,1", "02,am,no,0", "02,pm,no,", "03,pm,yes,1", "06,pm,no,0", "07,pm,no,0"]
+    file.write_text("\n".join(["person,date,slot,headache,wine", *(f"ann,2024-03-{row}" for row in rows)]))
+    cli("import", file, "--data", data)
+    cli("export", "csv", "--data", data, "--person", "ann", "--out", out)
+    expected = cli("attacks", file, "--json").stdout
+    for table in ("entries", "days"):
+        result = cli("attacks", out / f"{table}.csv", "--json")
+        assert result.stdout == expected
+        assert 'Custom factors: "wine" (binary).' in result.stderr
+
+    cli("export", "json", "--data", data, "--person", "ann", "--out", out / "ann.json")
+    report = json.loads(cli("import", out / "ann.json", "--data", tmp_path / "other", "--json").stdout)
+    assert (report["format"], report["people_created"], report["set_aside"]) == ("Interictal", 1, 0)
+    assert json.loads(cli("import", file, "--data", tmp_path / "other", "--json").stdout)["unchanged"] == 6
