@@ -5,11 +5,12 @@ It is encoded a resource at a time, since ten years are tens of thousands of the
 
 import uuid
 from collections.abc import Iterator
-from datetime import date, datetime, time
+from datetime import UTC, date, datetime, time
 from typing import Any
 from zoneinfo import ZoneInfo
 
 import msgspec
+import numpy as np
 
 from ..models.clinical import DEFINITIONS
 from ..models.diary import EXERCISE, HEADACHE, MENSTRUATION, PAIN, SLEEP, STRESS
@@ -113,12 +114,12 @@ def _daily(person: PersonData) -> Iterator[tuple[str, Resource]]:
         unit = {"unit": _words(factor.unit)} if _words(factor.unit) else {}
         what = {"code": {"text": _words(factor.name) or "Custom factor"}}
         series.append((f"factor/{factor.id}", values, what, None if factor.kind == "binary" else unit))
-    for row, day in enumerate(diary.days.tolist()):
-        when = day_date(day)
-        for key, values, what, unit in series:
-            if (value := float(values[row])) == value:
-                answer = {"valueBoolean": value == 1} if unit is None else _quantity(value, unit)
-                yield f"{key}/{when}", what | {"effectiveDateTime": when} | answer
+    table = np.column_stack([values for _, values, _, _ in series])
+    for row, column in zip(*np.nonzero(table == table), strict=True):
+        (key, _, what, unit), value = series[column], float(table[row, column])
+        when = day_date(diary.start + int(row))
+        answer = {"valueBoolean": value == 1} if unit is None else _quantity(value, unit)
+        yield f"{key}/{when}", what | {"effectiveDateTime": when} | answer
 
 
 def _number(value: float) -> float:
@@ -132,9 +133,8 @@ def _quantity(value: float, unit: Resource) -> Resource:
 
 def _episode(episode: Episode, zone: ZoneInfo) -> Resource:
     def moment(day: date, clock: str) -> datetime:
-        local = datetime.combine(day, time.fromisoformat(clock), zone)
-        # Through the instant, so that an hour which the clocks skipped or repeated compares rightly.
-        return datetime.fromisoformat(local.isoformat())
+        # Through UTC, so that an hour which the clocks skipped becomes one that exists.
+        return datetime.combine(day, time.fromisoformat(clock), zone).astimezone(UTC).astimezone(zone)
 
     start, end = episode.start_date, episode.end_date
     fields: Resource = {"code": _MIGRAINE, "valueBoolean": True}

@@ -34,13 +34,12 @@ def through(person: PersonData, last: int) -> PersonData:
 class Spread:
     count: int
     median: float
-    least: float
     most: float
 
 
 def _spread(values: Iterable[float]) -> Spread | None:
     known = [value for value in values if value == value]
-    return Spread(len(known), float(np.median(known)), min(known), max(known)) if known else None
+    return Spread(len(known), float(np.median(known)), max(known)) if known else None
 
 
 @dataclass(frozen=True)

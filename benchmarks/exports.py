@@ -1,0 +1,108 @@
+"""Times exports and reports on simulated diaries, and the cohort's CSV beside a plain dump of its records.
+
+Run: python benchmarks/exports.py [PEOPLE]
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import closing
+from pathlib import Path
+
+import httpx
+
+from interictal.models.simulate import entries_of, simulate
+from interictal.schema.records import PROFILE_ID, Profile
+from interictal.server.launch import running
+from interictal.server.store import people, records, tokens
+from interictal.server.store.database import Database
+
+BIN = Path(sys.executable).parent
+ROUTES = (
+    "export/diary.json",
+    "export/tables.zip",
+    "export/fhir.json",
+    "track-record",
+    "triggers",
+    "report",
+)
+DUMP = "SELECT person, {} FROM records WHERE tbl = 'entries'".format(
+    ", ".join(
+        f"body ->> '{name}'"
+        for name in (
+            "date",
+            "slot",
+            "headache",
+            "migraine",
+            "pain",
+            "stress",
+            "sleep",
+            "exercise",
+            "menstruation",
+        )
+    )
+)
+
+
+def fill(directory, count, days):
+    """Stores simulated people, and returns a token of the last."""
+
+    def add(connection, diary):
+        person = people.add(connection, f"{diary.person}-{days}", Profile(id=PROFILE_ID), 1, simulated=True)
+        rows = [records.row_of("entries", entry, 2**42) for entry in entries_of(diary)]
+        records.put(connection, person, 2, rows)
+        return person
+
+    with closing(Database(directory, create=True)) as db:
+        added = [db.write(add, one.diary) for one in simulate(count, days, start=20_400 - days)]
+        return db.write(tokens.add_device, added[-1], "Benchmark", 1)
+
+
+def timed(*command):
+    """Seconds and peak megabytes. The latter is never below this script's own."""
+    started = time.perf_counter()
+    child = subprocess.Popen(
+        [str(part) for part in command], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    )
+    _, status, usage = os.wait4(child.pid, 0)
+    assert status == 0, command
+    return time.perf_counter() - started, usage.ru_maxrss / 1024
+
+
+def cohort(root, count):
+    data = root / f"cohort-{count}"
+    fill(data, count, 365)
+    ours = timed(BIN / "interictal", "export", "csv", "--data", data, "--out", root / "csv")
+    report = timed(BIN / "interictal", "report", "--data", data, "--cohort")
+    line = f"{count} people, a year each: CSV {ours[0]:.1f} s, {ours[1]:.0f} MB"
+    line += f"; report {report[0]:.1f} s, {report[1]:.0f} MB"
+    if (BIN / "sqlite-utils").exists():
+        peer, _ = timed(BIN / "sqlite-utils", "query", data / "interictal.db", DUMP, "--csv")
+        line += f"; sqlite-utils, entries alone, {peer:.1f} s ({peer / ours[0]:.2f} times ours)"
+    print(line)
+
+
+def person(root):
+    data = root / "served"
+    callers = {days: fill(data, 1, days) for days in (365, 3650)}
+    with running(data) as server, httpx.Client(base_url=server.url, trust_env=False, timeout=60) as http:
+        for days, token in callers.items():
+            seconds = {}
+            for route in ROUTES:
+                headers = {"Authorization": f"Bearer {token}"}
+                times = [
+                    http.get(f"/v1/{route}", headers=headers).raise_for_status().elapsed for _ in range(3)
+                ]
+                seconds[route] = round(sorted(times)[1].total_seconds(), 3)
+            print(f"{days} days over HTTP, seconds: {json.dumps(seconds)}")
+
+
+if __name__ == "__main__":
+    most = int(sys.argv[1]) if sys.argv[1:] else 1000
+    with tempfile.TemporaryDirectory() as scratch:
+        person(Path(scratch))
+        for size in (most // 10, most):
+            cohort(Path(scratch), size)
