@@ -46,8 +46,13 @@ class Posterior(Struct, omit_defaults=True):
     gamma: Gamma | None = None
 
 
+def _rounded(*numbers: float) -> list[float]:
+    """Priors are float32, so further digits would be noise."""
+    return [round(number, 5) for number in numbers]
+
+
 def _beta(alpha: float, total: float) -> Beta:
-    return Beta(alpha, total - alpha, alpha / total)
+    return Beta(*_rounded(alpha, total - alpha, alpha / total))
 
 
 def hazard_posteriors(model: Model, state: State) -> tuple[Beta, Beta]:
@@ -70,15 +75,15 @@ def variable_posteriors(variables: tuple[Variable, ...], priors: Floats, state: 
         sums = dict(zip(expectations.PSEUDO, column, strict=True))
         count, unit = sums["mean_count"], variable.unit
         mean = sums["mean_sum"] / count
-        posterior = Posterior(variable.name, variable.kind, answers, mean * unit)
+        posterior = Posterior(variable.name, variable.kind, round(answers, 5), round(mean * unit, 5))
         if variable.kind == "binary":
             posterior.yes = _beta(sums["mean_sum"], count)
         elif variable.kind == "rounded":
             sd = ((sums["sum_squares"] - count * mean**2) / sums["dof"]) ** 0.5
-            posterior.normal = Normal(mean * unit, count, sd * unit, sums["dof"])
+            posterior.normal = Normal(*_rounded(mean * unit, count, sd * unit, sums["dof"]))
         elif variable.kind == "hurdle":
             posterior.yes = _beta(sums["hurdle_positives"], sums["hurdle_count"])
             above, level_sum = sums["gamma_count"], sums["gamma_sum"]
-            posterior.gamma = Gamma(above, level_sum, sums["gamma_sum_log"], level_sum / above)
+            posterior.gamma = Gamma(*_rounded(above, level_sum, sums["gamma_sum_log"], level_sum / above))
         posteriors.append(posterior)
     return posteriors

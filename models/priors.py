@@ -14,7 +14,7 @@ from .step.expectations import PRIOR_ROWS, to_levels
 
 # How many days the parametric distribution is worth beside a person's own counts of each level.
 HABIT = {"rounded": 20.0, "hurdle": 150.0}
-SHAPE_WEIGHT = 3.0
+SHAPE_WEIGHT = 4.0
 
 # A cohort's prior is trusted like this many people's, against the one that it replaces.
 _FALLBACK_PEOPLE = 3

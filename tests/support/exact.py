@@ -9,7 +9,12 @@ def gamma_masses(level, count, sum_x, sum_log, shape_a, shape_b, rate_a=0, point
     shape = np.geomspace(1e-3, 3e3, points)[:, None]
     pooled = rate_a + count * shape
     log_posterior = (
-        shape_a * np.log(shape) - shape_b * shape + shape * sum_log - count * gammaln(shape) + gammaln(pooled) - pooled * np.log(sum_x)
+        shape_a * np.log(shape)
+        - shape_b * shape
+        + shape * sum_log
+        - count * gammaln(shape)
+        + gammaln(pooled)
+        - pooled * np.log(sum_x)
     )
     weights = np.exp(log_posterior - log_posterior.max(axis=0))
     # Given the shape, sum_x / (x + sum_x) is Beta(pooled, shape).

@@ -1,0 +1,41 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint bench
+
+demo: .venv/installed
+	$(BIN)/interictal demo
+
+test: .venv/installed-for-tests $(if $(shell command -v npm),tests/node/node_modules)
+	$(BIN)/pytest -n auto --dist loadfile
+
+lint: .venv/installed-for-tests
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/basedpyright
+	$(BIN)/lint-imports
+
+# Needs wrk, and micromamba to fetch CouchDB.
+bench: .venv/installed .bench/couchdb .bench/datasette
+	$(BIN)/python benchmarks/sync.py
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --upgrade pip
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
+	touch $@
+
+.venv/installed-for-tests: .venv/installed
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[all]' --group test --group lint
+	touch $@
+
+tests/node/node_modules: tests/node/package-lock.json
+	cd tests/node && npm ci --ignore-scripts --no-audit --no-fund
+	touch $@
+
+.bench/couchdb:
+	micromamba create --yes --quiet --prefix $(abspath $@) --channel conda-forge couchdb=3.3.1
+
+.bench/datasette:
+	$(PYTHON) -m venv $@
+	$@/bin/pip install --quiet datasette==1.0a41 uvloop

@@ -1,0 +1,181 @@
+"""Crashes, a full disk, backups and erasure, on real files."""
+
+import base64
+import random
+import resource
+import shutil
+import sqlite3
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from crashes import survive_kills
+from phones import Local, Phone, entry
+
+from interictal.server.store import people
+from interictal.server.store.database import Database
+
+
+def test_acknowledged_pushes_survive_sigkill_whole(data):
+    assert survive_kills(data, kills=3) > 0
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux to limit another process's files")
+def test_a_full_disk_gives_503_and_no_damage(live, cli):
+    def limit_files(size):
+        for path in Path(f"/proc/{live.process.pid}/task").glob("*/children"):
+            for pid in path.read_text().split():
+                resource.prlimit(int(pid), resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
+
+    phone, stored = live.phone(), set()
+    phone.pull()
+    limit_files((live.directory / "interictal.db-wal").stat().st_size + 300_000)
+    for number in range(200):
+        changes = {
+            "entries": {"created": [entry(f"{number}-{i}", -number, note="x" * 5000) for i in range(3)]}
+        }
+        if (response := phone.send(changes)).status_code != 200:
+            break
+        stored |= {row["id"] for row in changes["entries"]["created"]}
+    assert (response.status_code, response.json()["code"], response.headers["Retry-After"]) == (
+        503,
+        "storage_unavailable",
+        "30",
+    )
+    assert set(phone.rows()) == stored != set()
+    limit_files(resource.RLIM_INFINITY)
+    phone.send(changes).raise_for_status()
+    assert len(phone.rows()) == len(stored) + 3
+    assert "sound" in cli("check", "--data", live.directory).stdout
+
+    live.process.terminate()
+    assert live.process.wait() == 0
+
+
+def test_a_failing_write_takes_down_none_that_shared_its_commit(data):
+    def work(connection, number):
+        connection.execute("INSERT INTO admins VALUES (?, ?, 0)", (number, number))
+        if number % 3 == 0:
+            raise KeyError(number)
+
+    with closing(Database(data)) as db, ThreadPoolExecutor(12) as pool:
+        with db.exclusive():
+            futures = [pool.submit(db.write, work, number) for number in range(60)]
+        assert [future.exception() is not None for future in futures] == [
+            number % 3 == 0 for number in range(60)
+        ]
+        with db.snapshot() as connection:
+            assert sorted(int(name) for (name,) in connection.execute("SELECT name FROM admins")) == [
+                n for n in range(60) if n % 3
+            ]
+            with pytest.raises(sqlite3.OperationalError, match="readonly"):
+                connection.execute("DELETE FROM admins")
+
+
+def test_the_file_is_durable_and_in_wal_mode(data):
+    with closing(Database(data)) as db, db.exclusive() as connection:
+        assert [
+            connection.execute(f"PRAGMA {name}").fetchone()[0] for name in ("journal_mode", "synchronous")
+        ] == ["wal", 2]
+
+
+def test_an_erased_person_is_gone_from_the_bytes_of_the_directory(live):
+    rng, phones = random.Random(0), [live.phone(f"name-of-{word}") for word in ("otter", "walrus", "heron")]
+    for number in range(150):
+        for phone in phones:
+            word = phone.name[8:]
+            phone.push(
+                entry(
+                    f"id-{word}-{rng.randrange(90)}",
+                    -number,
+                    headache=True,
+                    note=f"{word} " * rng.randrange(900),
+                )
+            )
+    state = base64.b64decode(phones[1].get("/v1/sync")["state"]["checkpoints"][-1]["state"])[:200]
+    kept = phones[0].get("/v1/account/data")
+    phones[1].request("DELETE", "/v1/account").raise_for_status()
+    assert phones[1].request("GET", "/v1/sync").status_code == 401
+    assert phones[0].get("/v1/account/data") == kept
+    # Through tar, since closing a file here would drop this process's SQLite locks on it.
+    content = subprocess.run(["tar", "c", "."], cwd=live.directory, capture_output=True).stdout
+    assert b"heron" in content
+    assert b"walrus" not in content
+    assert state not in content
+
+
+def test_a_restore_reapplies_later_erasures_and_revocations(data, cli, tmp_path):
+    backup = tmp_path / "backup.db"
+    with closing(Local(data)) as server:
+        stays, stolen, leaves = server.phone("ann"), server.phone("ann"), server.phone("walrus")
+        stays.push(entry("a", 0, headache=True))
+        leaves.push(entry("a", 0, note="walrus"))
+        code, key = stays.request("POST", "/v1/pairings").json(), stays.get("/v1/push")["vapid_public_key"]
+        cli("backup", backup, "--data", data)
+        assert "in use" in cli("restore", backup, "--data", data, fails=True).stderr
+        cli("user", "erase", "walrus", "--data", data, "--yes")
+        cli("user", "revoke", "ann", "--device", stolen.get("/v1/account")["this_device"], "--data", data)
+        stays.push(entry("b", -1))
+        epoch, cursor = stays.pull()["epoch"], stays.cursor
+    cli("restore", backup, "--data", data)
+    assert not any(b"walrus" in path.read_bytes() for path in data.iterdir())
+    with closing(Local(data)) as server:
+        stays, stolen, leaves = (Phone(server.http, phone.token) for phone in (stays, stolen, leaves))
+        assert [phone.request("GET", "/v1/sync").status_code for phone in (stolen, leaves)] == [401, 401]
+        assert server.http.post("/v1/pair", json=code).status_code == 401
+        pulled = stays.get("/v1/sync", last_pulled_at=cursor)
+        assert (pulled["epoch"] != epoch, pulled["timestamp"] >= cursor) == (True, True)
+        assert (list(stays.rows()), stays.get("/v1/push")["vapid_public_key"]) == (["a"], key)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda b: b[: len(b) // 2],
+        lambda b: b[:8192] + bytes(8192) + b[16384:],
+        lambda b: b"",
+        lambda b: b"date,headache\n" * 99,
+    ],
+)
+def test_a_damaged_backup_replaces_nothing(data, cli, tmp_path, damage):
+    cli("backup", tmp_path / "good.db", "--data", data)
+    cli("user", "add", "ann", "--data", data)
+    (tmp_path / "bad.db").write_bytes(damage((tmp_path / "good.db").read_bytes()))
+    before = (data / "interictal.db").read_bytes()
+    assert "Nothing was replaced" in cli("restore", tmp_path / "bad.db", "--data", data, fails=True).stderr
+    assert (data / "interictal.db").read_bytes() == before
+
+
+def test_a_backup_restores_over_a_ruined_file(data, cli, tmp_path):
+    cli("user", "add", "ann", "--data", data)
+    cli("backup", tmp_path / "good.db", "--data", data)
+    (data / "interictal.db").write_bytes(b"ruined" * 1000)
+    assert "Restore it" in cli("check", "--data", data, fails=True).stderr
+    cli("restore", tmp_path / "good.db", "--data", data)
+    with closing(Database(data)) as db:
+        assert db.read(people.find, "ann")
+
+
+def test_check_finds_a_wrong_state_and_repairs_it(server, cli):
+    phone = server.phone("ann")
+    phone.push(*(entry(f"e{i}", -i, headache=i % 4 == 0) for i in range(40)))
+    right = phone.state()
+    server.service.db.write(
+        lambda connection: connection.execute("UPDATE states SET checkpoint = zeroblob(length(checkpoint))")
+    )
+    assert "'ann' differs" in cli("check", "--data", server.directory, fails=True).stderr
+    cli("check", "--repair", "--data", server.directory)
+    assert phone.state() == right
+
+
+def test_a_database_from_a_newer_release_is_refused_untouched(data, cli, tmp_path):
+    with closing(sqlite3.connect(data / "interictal.db")) as connection:
+        connection.executescript("PRAGMA journal_mode = DELETE; PRAGMA user_version = 999")
+    before = (data / "interictal.db").read_bytes()
+    assert "newer release" in cli("user", "add", "ann", "--data", data, fails=True).stderr
+    assert (data / "interictal.db").read_bytes() == before
+    newer = shutil.copy(data / "interictal.db", tmp_path / "newer.db")
+    assert "newer release" in cli("restore", newer, "--data", tmp_path / "other", fails=True).stderr
