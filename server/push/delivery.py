@@ -3,6 +3,7 @@
 import asyncio
 import fcntl
 import random
+import resource
 import time
 from collections import Counter
 from collections.abc import Callable
@@ -27,6 +28,7 @@ _BATCH = 50
 # Requests in flight in one lane, and lanes at once.
 _WIDTH = 200
 _LANES = 256
+_OPEN_FILES = 10_000
 _LONGEST_WAIT = 3600
 _RECORD_SECONDS = 0.1
 _STOP_SECONDS = 3
@@ -94,6 +96,12 @@ class _Round:
         self._results: list[tuple[Queued, Outcome]] = []
 
     async def run(self, follow: bool = False) -> None:
+        # A few busy lanes need more sockets than a process may open by default.
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if 0 < soft < _OPEN_FILES:
+            resource.setrlimit(
+                resource.RLIMIT_NOFILE, (hard if 0 < hard < _OPEN_FILES else _OPEN_FILES, hard)
+            )
         # Names are resolved in threads, and one slow name must not keep another lane's waiting.
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_LANES))
         try:
@@ -172,28 +180,21 @@ class _Round:
                     outcome = Outcome("retry", "The message could not be composed.", wait=_LONGEST_WAIT)
                     self._results.append((queued, outcome))
 
-        def commit(connection: Connection) -> set[int]:
-            stale = composer.commit(connection)
-            fresh = [(queued, message) for queued, message in composed if queued.to.person not in stale]
-            for queued, message in fresh:
+        batch = [(queued, message) for queued, message in composed if isinstance(message, Message)]
+
+        def commit(connection: Connection) -> None:
+            composer.commit(connection)
+            for queued, message in composed:
                 if message == "moved":
                     push_queue.withdraw(connection, queued)
                 elif message == "skipped":
                     push_queue.finish(connection, queued.id, "skipped")
             # Written before sending, so that a full disk stops messages rather than repeating them.
-            push_queue.count_attempts(connection, [q.id for q, said in fresh if isinstance(said, Message)])
-            return stale
+            push_queue.count_attempts(connection, [queued.id for queued, _ in batch])
 
-        stale = self.db.write(commit)
-        batch, again = [], []
-        for queued, message in composed:
-            if queued.to.person in stale:
-                again.append(queued.id)
-            elif isinstance(message, Message):
-                batch.append((queued, message))
-            elif message == "skipped":
-                self.report.counts["skipped"] += 1
-        return batch + (self._compose(lane, again) if again else [])
+        self.db.write(commit)
+        self.report.counts.update(message for _, message in composed if message == "skipped")
+        return batch
 
     def _record(self) -> None:
         results, self._results = self._results, []
@@ -207,17 +208,25 @@ class _Round:
 
 def _record(connection: Connection, results: list[tuple[Queued, Outcome]], now: int) -> None:
     for queued, outcome in results:
-        _record_device(connection, queued.to, outcome, now)
+        if not _record_device(connection, queued.to, outcome, now) and outcome.action != "sent":
+            continue  # The device has a new address, which deserves its own attempt.
         if outcome.action == "retry":
-            backoff = min(outcome.wait * 2 ** min(queued.attempts, 16), _LONGEST_WAIT)
-            wait = max(backoff * random.uniform(1, 1.25), outcome.retry_after + random.uniform(0, 1))
-            push_queue.postpone(connection, [queued.id], off_peak(queued.to, now + int(wait * 1000)))
+            push_queue.postpone(connection, [queued.id], _next_attempt(queued, outcome, now))
         else:
             push_queue.finish(connection, queued.id, "sent" if outcome.action == "sent" else "failed")
 
 
-def _record_device(connection: Connection, to: Registration, outcome: Outcome, now: int) -> None:
-    push_devices.note(connection, to, outcome.problem, now)
+def _next_attempt(queued: Queued, outcome: Outcome, now: int) -> int:
+    doubled = outcome.wait * 2 ** min(queued.attempts, 16)
+    # Waits shrink again as the message's time runs out, so that an outage that ends late loses nothing.
+    backoff = max(outcome.wait, min(doubled, _LONGEST_WAIT, (queued.expires_at - now) / 2000))
+    seconds = max(backoff * random.uniform(1, 1.25), outcome.retry_after + random.uniform(0, 1))
+    return off_peak(queued.to, now + int(seconds * 1000), queued.expires_at)
+
+
+def _record_device(connection: Connection, to: Registration, outcome: Outcome, now: int) -> bool:
+    current = push_devices.note(connection, to, outcome.problem, now)
     if outcome.action in ("retire", "disable"):
         status = "retired" if outcome.action == "retire" else "disabled"
         push_devices.stop(connection, to, status, outcome.invalid_since)
+    return current

@@ -14,7 +14,7 @@ from ..store import people, push_queue, records, states
 from ..store.database import Connection
 from ..store.push_devices import Registration
 from ..store.push_queue import Queued
-from ..store.states import Change
+from ..store.states import Change, Standing
 from .timetable import open_windows
 
 # Days without an entry after which scores and reminders stop, until the next entry.
@@ -79,15 +79,16 @@ class Composer:
         tag = f"test-{self.now // 1000:011}"
         return Message(replace(content, kind="test", title=f"Test: {content.title}", tag=tag), _TEST_SECONDS)
 
-    def commit(self, connection: Connection) -> set[int]:
-        """Store the new forecasts. Returns the people who synced meanwhile, whose messages are out of date."""
-        changes = self._changes.items()
-        return {person for person, new in changes if not new.is_empty and not states.commit(connection, new)}
+    def commit(self, connection: Connection) -> None:
+        """Store the new forecasts, so that apps can pull them. Whoever synced meanwhile has a newer one."""
+        for change in self._changes.values():
+            if not change.is_empty:
+                states.commit(connection, change)
 
     def _score(self, to: Registration, profile: Profile, day: int) -> Content | None:
         if self.blinded:
             return None
-        forecast = self._forecast(to.person)
+        forecast = self._forecast(to.person, day)
         if profile.push_mode == "threshold" and forecast.risk < profile.push_threshold:
             return None
         today = day_date(day)
@@ -108,11 +109,12 @@ class Composer:
             basis=forecast.basis,
         )
 
-    def _forecast(self, person: int) -> Forecast:
+    def _forecast(self, person: int, day: int) -> Forecast:
         if person not in self._changes:
-            change = Change(states.standing(self.connection, person), self.now)
-            forecasts.update(self.service, self.connection, change)
-            self._changes[person] = change
+            change = self._changes[person] = Change(states.standing(self.connection, person), self.now)
+            change.forecast = _issued_last_night(self.connection, change.base, day)
+            if change.forecast is None:
+                forecasts.update(self.service, self.connection, change)
         return cast(Forecast, self._changes[person].forecast)
 
     def _reminder(self, person: int, kind: Literal["morning", "evening"], day: int) -> Content | None:
@@ -121,6 +123,19 @@ class Composer:
             if isinstance(record, Entry) and record.date == today and record.slot != other_slot:
                 return None
         return Content(kind, f"{kind.title()} diary", "It takes a minute.", f"{kind}-{today}", today)
+
+
+def _issued_last_night(connection: Connection, base: Standing, day: int) -> Forecast | None:
+    """The forecast that yesterday's entry brought, if nothing has changed since. Most mornings need no model."""
+    if base.derived.as_of != day - 1 or base.derived.model_version != base.live_model:
+        return None
+    for sequence, row in records.find(
+        connection, base.person, "forecasts", [f"{day_date(day)}-evening"]
+    ).values():
+        forecast = cast(Forecast | None, row.record)
+        if sequence == base.cursor and forecast and forecast.model_version == base.live_model:
+            return forecast
+    return None
 
 
 def _words(forecast: Forecast, today: datetime.date) -> tuple[str, str]:

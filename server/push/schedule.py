@@ -28,15 +28,19 @@ def start(service: Service, lock: Path) -> None:
     threading.Thread(target=_watch, args=(service, lock), name="push", daemon=True).start()
 
 
+def round_needed(service: Service) -> bool:
+    """Plans one batch, which is enough to tell: a registration or a changed setting mostly needs no round."""
+    plan(service.db, service.now(), scheduled=True)
+    return service.db.read(push_queue.any_ready, service.now())
+
+
 def _watch(service: Service, lock: Path) -> None:
     handle = open_private(lock)
     fcntl.flock(handle, fcntl.LOCK_EX)
     while True:
         time.sleep(_TICK_SECONDS)
         try:
-            # One batch is enough to tell whether a child is needed: a changed setting mostly needs none.
-            plan(service.db, service.now(), scheduled=True)
-            if service.db.read(push_queue.any_ready, service.now()):
+            if round_needed(service):
                 _run_round(service, handle)
         except Exception:
             log.exception("the push schedule failed, and will try again")

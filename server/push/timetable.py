@@ -56,12 +56,11 @@ def open_windows(profile: Profile, now: int) -> list[Window]:
     return [window for window in windows(profile, today) if window.start <= now < window.end]
 
 
-def off_peak(to: Registration, instant: int) -> int:
+def off_peak(to: Registration, instant: int, deadline: int) -> int:
     """Google asks senders to avoid the two minutes on each side of a quarter hour. Devices then take turns."""
     into_peak = (instant + 2 * MINUTE) % (15 * MINUTE)
-    if to.service != "fcm" or into_peak >= 4 * MINUTE:
-        return instant
-    return instant - into_peak + 4 * MINUTE + to.device % 60 * 1000
+    later = instant - into_peak + 4 * MINUTE + to.device % 60 * 1000
+    return later if to.service == "fcm" and into_peak < 4 * MINUTE and later < deadline else instant
 
 
 def plan(db: Database, now: int, scheduled: bool) -> bool:
@@ -88,10 +87,7 @@ def _plan_device(connection: Connection, to: Registration, now: int, earliest: i
         if start < earliest:
             planned_at = None
             continue
-        first_try = off_peak(to, start)
-        push_queue.add(
-            connection, to.device, kind, day, first_try if first_try < end - MINUTE else start, end
-        )
+        push_queue.add(connection, to.device, kind, day, off_peak(to, start, end), end)
     today = local_day(now / 1000, profile.timezone)
     starts = (window.start for day in (today, today + 1) for window in windows(profile, day))
     push_devices.set_plan(

@@ -44,12 +44,12 @@ class WebPushSender:
         fallback = url if url.startswith("https://") else "mailto:interictal@example.com"
         self._contact = service.settings.push_contact or fallback
         self._tokens: dict[str, tuple[float, str]] = {}
-        self._sessions: dict[bool, aiohttp.ClientSession] = {}
+        self._sessions: dict[tuple[bool, bool], aiohttp.ClientSession] = {}
 
     async def send(self, address: WebPushAddress, message: Message) -> Outcome:
         subscription, origin = address.subscription, lane_of(address)
-        listed = is_listed(origin, self._allowed)
-        if not listed and not origin.startswith("https://"):
+        listed, tls = is_listed(origin, self._allowed), origin.startswith("https://")
+        if not listed and not tls:
             return Outcome("fail", f"The endpoint does not use HTTPS, {_REMEDY}")
         body = http_ece.encrypt(
             msgspec.json.encode(message.content).ljust(_PLAINTEXT),
@@ -68,7 +68,7 @@ class WebPushSender:
         try:
             url = URL(subscription.endpoint, encoded=True)
             # The reply's body is never read: whoever chose the endpoint chooses its size.
-            post = self._session(listed).post(url, data=body, headers=headers, allow_redirects=False)
+            post = self._session(listed, tls).post(url, data=body, headers=headers, allow_redirects=False)
             async with post as reply:
                 return _outcome(reply.status, retry_after(reply.headers, self._clock()))
         except (aiohttp.ClientError, OSError, ValueError) as error:
@@ -76,19 +76,19 @@ class WebPushSender:
                 return Outcome("fail", f"The endpoint leads to a private address, {_REMEDY}")
             return unreachable(_NAME, error)
 
-    def _session(self, listed: bool) -> aiohttp.ClientSession:
-        if listed not in self._sessions:
+    def _session(self, listed: bool, tls: bool) -> aiohttp.ClientSession:
+        if (listed, tls) not in self._sessions:
             connector = aiohttp.TCPConnector(
-                limit=0, ssl=tls_context(), socket_factory=None if listed else _public_socket
+                limit=0, ssl=tls_context() if tls else True, socket_factory=None if listed else _public_socket
             )
-            self._sessions[listed] = aiohttp.ClientSession(
+            self._sessions[listed, tls] = aiohttp.ClientSession(
                 connector=connector,
                 timeout=aiohttp.ClientTimeout(TIMEOUT),
                 cookie_jar=aiohttp.DummyCookieJar(),
                 headers={"User-Agent": "Interictal"},
                 auto_decompress=False,
             )
-        return self._sessions[listed]
+        return self._sessions[listed, tls]
 
     def _authorization(self, origin: str) -> str:
         now = self._clock()

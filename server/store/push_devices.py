@@ -42,7 +42,7 @@ def register(connection: Connection, device: int, service: str, lane: str, addre
 def _try_again(connection: Connection, device: int, now: int) -> None:
     connection.execute(
         "UPDATE push_messages SET state = 'queued', attempts = 0, next_at = min(next_at, ?2)"
-        " WHERE device = ?1 AND state IN ('queued', 'failed') AND expires_at > ?2",
+        " WHERE device = ?1 AND state IN ('queued', 'failed')",
         (device, now),
     )
 
@@ -100,13 +100,14 @@ def replan(connection: Connection, person: int) -> None:
     )
 
 
-def note(connection: Connection, used: Registration, problem: str | None, now: int) -> None:
-    """Record an attempt's result, unless the device has moved to another address meanwhile."""
-    connection.execute(
+def note(connection: Connection, used: Registration, problem: str | None, now: int) -> bool:
+    """Record an attempt's result. Returns False, without, if the device has left that address meanwhile."""
+    updated = connection.execute(
         "UPDATE push_devices SET problem = ?1, sent_at = iif(?1 IS NULL, ?2, sent_at),"
         " status = iif(?1 IS NULL, 'active', status) WHERE device = ?3 AND address = ?4",
         (problem, now, used.device, used.address),
     )
+    return updated.rowcount > 0
 
 
 def stop(connection: Connection, used: Registration, status: Status, invalid_since: int | None) -> None:

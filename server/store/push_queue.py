@@ -21,6 +21,7 @@ class Queued(NamedTuple):
     kind: Kind
     day: int
     attempts: int
+    expires_at: int
     to: Registration
 
 
@@ -56,12 +57,13 @@ def ready(connection: Connection, now: int) -> dict[str, list[int]]:
 def load(connection: Connection, lane: str, ids: Sequence[int], now: int) -> list[Queued]:
     """Those of `ids` that are still to be sent in this lane."""
     found = connection.execute(
-        f"SELECT m.id, kind, day, attempts, {COLUMNS} FROM json_each(CAST(?2 AS TEXT)) wanted"
+        f"SELECT m.id, kind, day, attempts, expires_at, {COLUMNS}"
+        " FROM json_each(CAST(?2 AS TEXT)) wanted"
         f" CROSS JOIN push_messages m ON m.id = wanted.value CROSS JOIN {TABLES}"
         f" WHERE p.device = m.device AND lane = ?3 AND {_WAITING}",
         (now, encode(ids), lane),
     )
-    return [Queued(*columns[:4], to=Registration(*columns[4:])) for columns in found]
+    return [Queued(*columns[:5], to=Registration(*columns[5:])) for columns in found]
 
 
 def count_attempts(connection: Connection, ids: Iterable[int]) -> None:
