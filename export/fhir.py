@@ -17,7 +17,7 @@ from ..models.diary import EXERCISE, HEADACHE, MENSTRUATION, PAIN, SLEEP, STRESS
 from ..schema.days import day_date
 from ..schema.records import Dose, Episode, Forecast
 from .person import PersonData
-from .tables import instant
+from .tables import instants
 
 Resource = dict[str, Any]
 
@@ -55,7 +55,7 @@ def bundle(person: PersonData, now: int) -> Iterator[bytes]:
         whole = {"resourceType": resource["resourceType"], "id": id_} | marks | resource
         return encode({"fullUrl": f"urn:uuid:{id_}", "resource": whole})
 
-    head = {"resourceType": "Bundle", **marks, "type": "collection", "timestamp": instant(now)}
+    head = {"resourceType": "Bundle", **marks, "type": "collection", "timestamp": instants([now])[0]}
     yield encode(head)[:-1] + b',"entry":['
     yield entry("patient", {"resourceType": "Patient", "name": [{"text": person.name}]})
     patient = {"reference": f"urn:uuid:{_id(person, 'patient')}"}
@@ -179,7 +179,7 @@ def _risk(forecast: Forecast) -> Resource:
         "resourceType": "RiskAssessment",
         "status": "final",
         "method": {"text": f"Interictal, model {forecast.model_version}, {forecast.horizon} forecast"},
-        "occurrenceDateTime": instant(forecast.issued_at),
+        "occurrenceDateTime": instants([forecast.issued_at])[0],
         "prediction": [
             {
                 "outcome": _MIGRAINE,

@@ -14,8 +14,8 @@ from ..schema.days import day_number
 from . import report_facts as facts
 from .page import render
 from .person import PersonData
-from .report_calendar import calendar
-from .report_words import CLASSES, Words
+from .report_calendar import ACUTE, calendar
+from .report_words import Words
 
 RECENT_DAYS = 90
 
@@ -41,10 +41,10 @@ def _span(person: PersonData) -> tuple[int, int] | None:
     return (min(days), max(days)) if days else None
 
 
-def _preventives(person: PersonData, first: int) -> list[tuple[Preventive, Change]]:
+def _preventives(person: PersonData, first: int, span: tuple[int, int]) -> list[tuple[Preventive, Change]]:
     """Those taken from day `first` on, or begun in the year before it. The latest comes first."""
     return [
-        (course, clinical.before_and_after(person.diary, person.doses, course.first_day, RECENT_DAYS))
+        (course, facts.change(person, course.first_day, RECENT_DAYS, span))
         for course in reversed(clinical.preventives(person.doses))
         if course.last_day >= first or course.first_day >= first - 365
     ]
@@ -77,7 +77,7 @@ def report(person: PersonData, today: int, months: int = 12, until: int | None =
     first = max(shown[0].first_day, began)
     rows = slice(max(first - diary.start, 0), None)
     recent_days = min(RECENT_DAYS, last - first + 1)
-    preventives = _preventives(person, first)
+    preventives = _preventives(person, first, span)
     triggers = [] if person.blinded or not diary.scored.any() else find_triggers(diary)
     findings = _findings(triggers)
     linked = {trigger.factor for trigger in findings}
@@ -93,14 +93,14 @@ def report(person: PersonData, today: int, months: int = 12, until: int | None =
         menstruates=bool((diary.menstruation[rows] == 1).any()),
         untyped=int(((diary.answers[rows, HEADACHE] == 1) & np.isnan(diary.answers[rows, MIGRAINE])).sum()),
         asks_headache=not np.isnan(diary.answers[rows, HEADACHE]).all(),
-        recent=clinical.before_and_after(diary, person.doses, last - recent_days + 1, recent_days),
+        recent=facts.change(person, last - recent_days + 1, recent_days, span),
         chronic=_criterion(
             clinical.chronic_migraine(shown), clinical.chronic_migraine(every), shown[0].first_day
         ),
         overuse=_criterion(
             clinical.medication_overuse(shown), clinical.medication_overuse(every), shown[0].first_day
         ),
-        classes=[kind for kind in CLASSES if any(month.days_by_class.get(kind) for month in shown)],  # pyright: ignore[reportArgumentType]
+        classes=[kind for kind in ACUTE if any(month.days_by_class[kind] for month in shown)],
         attacks=facts.attacks(person, first),
         medicines=facts.medicines(person.doses, first),
         preventives=preventives,
@@ -113,5 +113,4 @@ def report(person: PersonData, today: int, months: int = 12, until: int | None =
         scored_days=int(diary.scored.sum()),
         record=track_record(diary, person.forecasts, person.reported),
         clinical=clinical,
-        CLASSES=CLASSES,
     )

@@ -8,8 +8,11 @@ import numpy as np
 from ..models.clinical import OVERUSE_DAYS, Month
 from ..models.diary import HEADACHE
 from ..schema.days import day_number
+from ..schema.records import DrugClass
 from .person import PersonData
 from .tables import worst_pain
+
+ACUTE: tuple[DrugClass, ...] = (*OVERUSE_DAYS, "gepant", "other")
 
 
 class Cell(NamedTuple):
@@ -28,8 +31,7 @@ def calendar(
     """Days before `first` and after `last` are outside the diary."""
     diary = person.diary
     pain = worst_pain(diary, person.episodes)
-    acute = (*OVERUSE_DAYS, "gepant", "other", None)
-    taken = {day_number(dose.date) for dose in person.doses if dose.drug_class in acute}
+    taken = {day_number(dose.date) for dose in person.doses if (dose.drug_class or "other") in ACUTE}
 
     def cell(day: int) -> Cell:
         row = day - diary.start

@@ -10,7 +10,8 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from ..models.attacks import follow
-from ..models.diary import Diary
+from ..models.clinical import OVERUSE_DAYS, Change, Period, before_and_after
+from ..models.diary import HEADACHE, Diary
 from ..schema.days import day_number
 from ..schema.records import Dose, DrugClass, Episode
 from .person import PersonData
@@ -28,6 +29,36 @@ def through(person: PersonData, last: int) -> PersonData:
         episodes=[episode for episode in person.episodes if day_number(episode.start_date) <= last],
         doses=[dose for dose in person.doses if day_number(dose.date) <= last],
     )
+
+
+def change(person: PersonData, start: int, days: int, span: tuple[int, int]) -> Change:
+    """`before_and_after`, with no rate below what was logged in the days that the diary's `span` covers.
+
+    Rates leave out the days without an evening answer. Someone who logs attacks in one tap and skips those
+    evenings would otherwise be read out as having none.
+    """
+    diary = person.diary
+    migraine = diary.attack == 1
+    logged = {
+        "headache_days_per_30": diary.days[migraine | (diary.answers[:, HEADACHE] == 1)],
+        "migraine_days_per_30": diary.days[migraine],
+        "medication_days_per_30": np.unique(
+            [day_number(dose.date) for dose in person.doses if dose.drug_class in OVERUSE_DAYS]
+        ),
+    }
+
+    def floored(period: Period) -> Period:
+        first, last = max(period.first_day, span[0]), min(period.first_day + period.days - 1, span[1])
+        if not period.scored_days:
+            return period
+        least = {
+            name: 30 * int(((found >= first) & (found <= last)).sum()) / (last - first + 1)
+            for name, found in logged.items()
+        }
+        return replace(period, **{name: max(getattr(period, name), rate) for name, rate in least.items()})
+
+    rates = before_and_after(diary, person.doses, start, days)
+    return Change(floored(rates.before), floored(rates.after))
 
 
 @dataclass(frozen=True)

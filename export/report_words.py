@@ -1,20 +1,19 @@
 """How the reports write days, numbers and people's own names for things."""
 
+import datetime
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..models.clinical import Month
 from ..schema.days import day_date
 
-CLASSES = {
+_OVERUSED = {
     "triptan": "triptans",
     "ergotamine": "ergotamine",
     "opioid": "opioids",
     "combination": "combination analgesics",
     "non_opioid": "non-opioid analgesics",
     "multiple": "several classes together",
-    "gepant": "gepants",
-    "other": "unclassified",
 }
 # Not `strftime`'s, which follow the machine's locale.
 _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
@@ -28,9 +27,10 @@ class Words:
     dated: bool = True
 
     def day(self, day: int) -> str:
-        if not self.dated:
-            return f"day {day}"
-        date = day_date(day)
+        return self.date(day_date(day)) if self.dated else f"day {day}"
+
+    @staticmethod
+    def date(date: datetime.date) -> str:
         return f"{date.day}\xa0{_MONTHS[date.month - 1]}\xa0{date.year}"
 
     def month(self, month: Month) -> str:
@@ -47,7 +47,7 @@ class Words:
     @staticmethod
     def overused(months: Sequence[Month]) -> str:
         return " or ".join(
-            name for kind, name in CLASSES.items() if any(kind in one.overused for one in months)
+            name for kind, name in _OVERUSED.items() if any(kind in one.overused for one in months)
         )
 
     @staticmethod

@@ -3,7 +3,6 @@
 import csv
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from datetime import UTC, datetime
 from typing import Any, TextIO
 
 import numpy as np
@@ -127,11 +126,14 @@ def _numbers(values: ArrayLike) -> list[str]:
     return np.array(texts, object)[places].tolist()
 
 
-def instant(milliseconds: int | None) -> str | None:
+def instants(milliseconds: Iterable[int | None]) -> list[str]:
     """In ISO 8601. A phone may send any number, and one past the year 9999 is no time."""
-    if milliseconds is None or milliseconds >= 253_402_300_800_000:
-        return None
-    return f"{datetime.fromtimestamp(milliseconds // 1000, UTC).isoformat()[:19]}.{milliseconds % 1000:03}Z"
+    times = np.array(list(milliseconds), np.float64)
+    known = times < 253_402_300_800_000
+    texts = np.datetime_as_string(
+        np.where(known, times, 0).astype(np.int64).astype("datetime64[ms]"), timezone="UTC"
+    )
+    return np.where(known, texts, "").tolist()
 
 
 def worst_pain(diary: Diary, episodes: Iterable[Episode]) -> Floats:
@@ -194,7 +196,7 @@ class _Source:
         return self._answers(diary.slots[rows, slots]) | {
             "date": _dates(rows + diary.start),
             "slot": [SLOTS[slot] for _, slot in places],
-            "recorded_at": [instant(times.get(place)) for place in places],
+            "recorded_at": instants(map(times.get, places)),
             "note": [notes.get(place) for place in places],
         }
 
@@ -247,7 +249,7 @@ class _Source:
         days, attack = diary.days[diary.scored].tolist(), diary.attack[diary.scored].astype(int).tolist()
         outcomes = dict(zip(map(day_date, days), attack, strict=True))
         return _fields("forecasts", issued) | {
-            "issued_at": [instant(forecast.issued_at) for forecast in issued],
+            "issued_at": instants(forecast.issued_at for forecast in issued),
             "counted": [int(id(forecast) in scored) for forecast in issued],
             "attack": [outcomes.get(forecast.date) for forecast in issued],
         }

@@ -118,7 +118,7 @@ def write(
     period: Period,
     blinded: bool | None = None,
 ) -> None:
-    """Write a file: one of the constants, or `TABLE.csv`. By default it is what the person may have."""
+    """Write one of the files named above, or `TABLE.csv`. By default it is what the person may have."""
     if blinded is None:
         blinded = people.forecasts_hidden(connection)
     if name == ARCHIVE:

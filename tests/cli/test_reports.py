@@ -106,6 +106,12 @@ def test_before_and_after_a_preventive(phone, report):
     assert "Other headaches were not recorded" in words(page)
 
 
+def test_attacks_logged_in_one_tap_in_place_of_the_form_are_in_the_rate(phone, report):
+    entries = [entry(f"e{i}", i, headache=False) for i in range(-90, 0) if i % 5]
+    send(phone, entries=entries, episodes=[{"id": f"a{i}", "start_date": day(i)} for i in range(-90, 0, 5)])
+    assert "6.0 headache days a month, 6.0 of them migraine" in words(report(phone.name))
+
+
 def test_a_sparse_diary_gets_counts_and_no_rates(server, report):
     sparse(server)
     text = words(report("Sparse"))
