@@ -93,8 +93,9 @@ def recovery():
     found = []
     for seed in range(10):
         cohort, _ = simulated(Simulation(load_study(), null=True, seed=seed))
-        found.append(screen(cohort, seed=seed).tables["odds_ratios"]["discovery"].sum())
-    print("discoveries in null cohorts, by seed:", found)
+        found.append(screen(cohort, seed=seed).tables["odds_ratios"])
+    print("discoveries in null cohorts, by seed:", [table["discovery"].sum() for table in found])
+    print(f"their matched p-values below 0.05: {(pl.concat(found)['matched_p'] < 0.05).mean():.1%}")
 
 
 def million():

@@ -103,7 +103,7 @@ def build_cohort(
         exposures,
         outcomes,
         flow,
-        _describe(design, dated),
+        _describe(study, design, dated),
         tuple(notes),
         simulated=files["people"][0].find("simulated") is not None,
     )
@@ -269,13 +269,13 @@ def _exposures(
     )
 
 
-def _describe(design: Design, dated: bool) -> dict[str, str]:
+def _describe(study: Study, design: Design, dated: bool) -> dict[str, str]:
     ages = "age" if design.age_band == 1 else f"age, in bands of {design.age_band} years"
     words = {"Controls": f"{design.controls} for each case, of the same sex and {ages}; seed {design.seed}"}
     if dated:
         period = f" from {design.start}" * bool(design.start) + f" up to {design.end}" * bool(design.end)
         words["Index date"] = f"The first diagnosis{period}. The day itself counts as after"
-    words["Codes"] = (
-        "The study's lists, " + ("with" if design.wider_codes else "without") + " their wider codes"
-    )
+    wider = {codes.name: codes.wider_icd9 + codes.wider_icd10 for codes in (study.condition, *study.diseases)}
+    if listed := "; ".join(f"{', '.join(codes)} for {name}" for name, codes in wider.items() if codes):
+        words["Wider codes"] = f"{'Counted' if design.wider_codes else 'Not counted'}: {listed}"
     return words
