@@ -71,9 +71,8 @@ export function daily(description, days, { top, write, from, to }) {
   );
 }
 
-/** Horizontal bars of `{ label, share, figure, kind }` on one scale. */
+/** Horizontal bars of `{ label, share, figure, kind }` from none to all. */
 export function shares(bars) {
-  const top = Math.max(...bars.map(({ share }) => share), 0.5);
   return picture(
     bars.length * 38 - 4,
     bars.map(({ label, figure }) => `${label}: ${figure}.`).join(" "),
@@ -81,7 +80,7 @@ export function shares(bars) {
       text(0, index * 38 + 12, label, "start"),
       text(WIDTH, index * 38 + 12, figure, "end", "text.strong"),
       svg("rect.ground", { y: index * 38 + 19, width: WIDTH, height: 10, rx: 5 }),
-      svg(`rect.${kind}`, { y: index * 38 + 19, width: (share / top) * WIDTH, height: 10, rx: 5 }),
+      svg(`rect.${kind}`, { y: index * 38 + 19, width: share * WIDTH, height: 10, rx: 5 }),
     ]),
   );
 }

@@ -5,7 +5,7 @@ const DAY = 86_400_000;
 export const dayOf = (date) => Date.parse(date) / DAY;
 export const dateOf = (day) => new Date(day * DAY).toISOString().slice(0, 10);
 export const range = (first, last) => Array.from({ length: last - first + 1 }, (_, index) => first + index);
-export const isDate = (text) => /^\d{4}-\d\d-\d\d$/.test(text) && dayOf(text) === dayOf(text) && dateOf(dayOf(text)) === text;
+export const isDate = (text) => /^\d{4}-\d\d-\d\d$/.test(text) && Number.isInteger(dayOf(text)) && dateOf(dayOf(text)) === text;
 export const deviceZone = () => Intl.DateTimeFormat().resolvedOptions().timeZone;
 
 /** The server sets aside anything earlier. */

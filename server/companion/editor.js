@@ -1,7 +1,7 @@
 // What the forms for an attack, a dose and a factor share: save, delete, and undo.
 
 import { add, edit, remove } from "./diary.js";
-import { button, form, item, leave, list, submit, toast } from "./parts.js";
+import { button, form, item, leave, list, submit } from "./parts.js";
 import { row } from "./store.js";
 
 /** `id` is undefined for a new record. `check` throws if the `answers` cannot be saved. */
@@ -14,8 +14,7 @@ export function editor({ table, id, noun, answers, back, check = () => {} }, ...
   }
   async function erase() {
     await remove(table, id);
-    toast(`The ${noun} was deleted.`, () => edit(table, id, { deleted: false }));
-    leave(back);
+    leave(back, `The ${noun} was deleted.`, () => edit(table, id, { deleted: false }));
   }
   return form(
     save,

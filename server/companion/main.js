@@ -1,13 +1,13 @@
 // Starts the app, shows the screen that the address names, and decides when to sync.
 
 import { applyTheme } from "./appearance.js";
-import { isDate, dayOf } from "./days.js";
+import { dayOf, isDate } from "./days.js";
 import { diary, profile, unsent } from "./diary.js";
 import { fill, h, patch } from "./dom.js";
 import { icon } from "./icons.js";
 import { keepInsights } from "./insights.js";
 import { keepApp, keepScoring } from "./offline.js";
-import { banner, button, dropOldToast, leave, link, toast } from "./parts.js";
+import { banner, button, leave, link, renewToast, replace, toast } from "./parts.js";
 import { renewPush } from "./push.js";
 import { attackScreen } from "./screen-attack.js";
 import { calendarScreen } from "./screen-calendar.js";
@@ -62,8 +62,7 @@ function route() {
   if (location.hash.startsWith("#pair=")) return [pairingScreen, location.hash];
   if (!meta.token) return [pairScreen];
   if (!profile().id) return [firstSyncScreen];
-  const isNew = diary().last === null && !profile().recorded_at;
-  if (isNew) return [onboardingScreen];
+  if (!profile().recorded_at && diary().last === null) return [onboardingScreen];
   const [name, ...parts] = location.hash.slice(2).split("/");
   return Object.hasOwn(SCREENS, name) ? [SCREENS[name], ...parts.map((part) => (isDate(part) ? dayOf(part) : part))] : [todayScreen];
 }
@@ -80,16 +79,17 @@ function draw(navigated = false) {
   if (!fresh && !shown.live) return;
   // A screen returns nothing if its address names no record.
   const view = screen(...parts);
-  if (!view) return location.replace("#/today");
+  if (!view) return replace("#/today");
   shown = { screen, ...view };
   const back = view.back && button("round", icon("back"), () => leave(view.back), { "aria-label": "Back" });
   const titles = h("div.words", h("h1", { tabindex: -1 }, view.title), view.subtitle && h("p.muted", view.subtitle));
-  (fresh ? fill : patch)(main, h("header", back, titles, view.aside), view.body);
+  const simulated = view.tab && meta.account.simulated && h("p.simulated", "Simulated diary: this is not a real person.");
+  (fresh ? fill : patch)(main, h("header", back, titles, view.aside), simulated, view.body);
   if (!fresh) return;
   document.title = `${view.title} · Interictal`;
   nav.hidden = !view.tab;
   fill(nav, Object.entries(TABS).map(([tab, label]) => link("tab", [icon(tab), label], tab, { "aria-current": tab === view.tab ? "page" : null })));
-  dropOldToast();
+  renewToast();
   scrollTo(0, 0);
   main.querySelector("h1").focus({ preventScroll: true });
 }
@@ -118,9 +118,19 @@ function wake() {
   if (!document.hidden || unsent().length) sync();
 }
 
-addEventListener("unhandledrejection", ({ reason }) => toast(reason?.message ?? "Something went wrong."));
-applyTheme();
-await open();
+// Whatever a tap could not do ends here. The app's own errors are written for the person; others are faults.
+addEventListener("unhandledrejection", (event) => {
+  const own = event.reason?.name === "Error";
+  if (own) event.preventDefault();
+  toast(own ? event.reason.message : `That did not work. ${event.reason?.message ?? ""}`);
+});
+try {
+  applyTheme();
+  await open();
+} catch (error) {
+  fill(main, h("h1", "Interictal"), banner("The diary needs to store data in this browser. Allow that for this site, then reload."));
+  throw error;
+}
 if (!history.state) history.replaceState({ depth }, "");
 for (const task of [keepScoring, keepInsights, renewPush]) afterSync(task);
 onChange(draw);
@@ -129,6 +139,8 @@ addEventListener("hashchange", navigate);
 addEventListener("online", wake);
 addEventListener("offline", wake);
 document.addEventListener("visibilitychange", wake);
+// A form's own button stays above whatever message is showing.
+new ResizeObserver(([{ target }]) => main.style.setProperty("--footer", `${target.offsetHeight}px`)).observe(nav.parentElement);
 setInterval(wake, 60_000);
 draw();
 sync();

@@ -3,10 +3,20 @@
 import { fill, h } from "./dom.js";
 import { icon } from "./icons.js";
 
-export const go = (path) => (location.hash = `#/${path}`);
+/** Shows another screen in place of this one, so that Back does not return here. */
+export function replace(hash) {
+  history.replaceState(history.state, "", hash);
+  dispatchEvent(new HashChangeEvent("hashchange"));
+}
 
-/** Back to the screen that led here; or to `path`, if the app was opened at this one. */
-export const leave = (path) => (history.state?.depth ? history.back() : location.replace(`#/${path}`));
+let farewell = [];
+
+/** Back to the screen that led here; or to `path`, if the app was opened at this one. The rest is for a `toast` there. */
+export function leave(path, ...message) {
+  farewell = message;
+  if (history.state?.depth) history.back();
+  else replace(`#/${path}`);
+}
 
 /** An unsteady hand taps twice. The second tap, and any while `action` runs, does nothing. */
 export function button(kind, label, action, attributes = {}) {
@@ -61,20 +71,18 @@ export function loaded(load) {
   return place;
 }
 
-let toastedAt = 0;
-
 /** It has no timer: someone in pain may need a while to read it. */
 export function toast(text, undo) {
   const place = document.getElementById("toast");
-  toastedAt = performance.now();
   const undoing = () => undo().then(() => toast("Undone."));
   const close = button("round", icon("close"), () => fill(place), { "aria-label": "Close this message" });
   fill(place, h("div.toast", h("p", text), undo && button("quiet", "Undo", undoing), close));
 }
 
 /** On a new screen, only a message about the step that led there stays. */
-export function dropOldToast() {
-  if (performance.now() - toastedAt > 300) fill(document.getElementById("toast"));
+export function renewToast() {
+  if (farewell.length) toast(...farewell.splice(0));
+  else fill(document.getElementById("toast"));
 }
 
 /** Asks before what cannot be undone. */

@@ -47,6 +47,8 @@ export function scale(label, highest, value, onAnswer, hint) {
 export function number(label, value, onAnswer, { min = 0, max = 1_000_000, step = 1, start = 0, unit, shortcuts = [], hint } = {}) {
   // A text field, because a number field drops the comma of 7,5 in many browsers.
   const input = h("input", { inputmode: min < 0 ? "text" : "decimal", autocomplete: "off", "aria-label": label, value, oninput: typed });
+  let before = value ?? null;
+  input.onfocus = () => (before = value ?? null);
   const fault = h("p.fault", { role: "alert" });
   const chips = shortcuts.map((each) => button("chip", String(each), () => set(each), { "aria-pressed": each === value }));
   function typed() {
@@ -57,10 +59,10 @@ export function number(label, value, onAnswer, { min = 0, max = 1_000_000, step 
     const limits = `Enter a number from ${min.toLocaleString()} to ${max.toLocaleString()}.`;
     fault.textContent = valid ? "" : ambiguous ? "Leave out the comma, or use a point for decimals." : limits;
     input.setCustomValidity(fault.textContent);
-    if (!valid) return;
-    value = answer;
+    // On the way to a mistyped 77, the 7 was valid. It must not stay.
+    value = valid ? answer : before;
     chips.forEach((chip, index) => (chip.ariaPressed = shortcuts[index] === value));
-    onAnswer(answer);
+    onAnswer(value);
   }
   function set(answer) {
     input.value = Number(Math.min(Math.max(answer, min), max).toFixed(3));

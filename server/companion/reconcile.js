@@ -18,11 +18,11 @@ export function applyPull(writer, pull, whole) {
       forget(writer, row(table, id));
     }
   }
-  for (const found of whole || rowsWereSent() ? allRows() : []) {
+  for (const found of allRows().filter((each) => whole || each.sent)) {
     if (mentioned.has(`${found.table} ${found.id}`) || found.local) continue;
     // What was sent and did not come back was set aside, and a notice says so.
-    if (whole || (found.sent && !found.synced)) forget(writer, found);
-    else if (found.sent) writer.put({ ...found, sent: null });
+    if (whole || !found.synced) forget(writer, found);
+    else writer.put({ ...found, sent: null });
   }
 
   writer.set({ cursor: pull.timestamp, epoch: pull.epoch, hidden: pull.forecasts_hidden, syncedAt: Date.now() });
@@ -33,8 +33,6 @@ export function applyPull(writer, pull, whole) {
     rows("forecasts").forEach(writer.remove);
   }
 }
-
-const rowsWereSent = () => allRows().some((found) => found.sent);
 
 function receive(writer, found, theirs, serverTime) {
   const { table, id } = found;

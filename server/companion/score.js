@@ -49,8 +49,8 @@ async function work() {
   }
   latest = { situation: begun, forecast: Number.isFinite(forecast?.risk) ? forecast : null };
   working = false;
-  await null;
-  changed();
+  // Never from inside the drawing that asked for the score.
+  queueMicrotask(changed);
 }
 
 async function step(inputs) {

@@ -5,7 +5,7 @@ import { dateOf } from "./days.js";
 import { now, unsent } from "./diary.js";
 import { saveFile } from "./dom.js";
 import { forget } from "./pairing.js";
-import { button, confirm, group, item, list, muted, toast } from "./parts.js";
+import { button, confirm, group, item, list, muted, replace, toast } from "./parts.js";
 import { allRows, current, meta } from "./store.js";
 import { requireSync } from "./sync.js";
 
@@ -42,7 +42,7 @@ async function erase() {
   if (!(await confirm(`Erase the diary of ${meta.account.name}?`, warning, "Erase everything"))) return;
   await request("DELETE", "v1/account", { slow: true });
   await forget();
-  location.replace("#/today");
+  replace("#/today");
   toast("Your diary has been erased.");
 }
 

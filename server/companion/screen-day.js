@@ -10,7 +10,7 @@ import { SLOT_NAMES, answers, dose, episode } from "./words.js";
 
 const PROMPTS = { am: "How you slept, and how you woke", pm: "How the day went" };
 
-export function slotItem(day, slot) {
+function slotItem(day, slot) {
   const said = diary().on(day).slots[slot];
   return item({
     symbol: slot,

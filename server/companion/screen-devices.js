@@ -5,7 +5,7 @@ import { qrCode } from "./charts.js";
 import { moment } from "./days.js";
 import { fill, h } from "./dom.js";
 import { forget, refreshAccount, unsentWarning } from "./pairing.js";
-import { button, card, confirm, item, list, loaded, muted, toast } from "./parts.js";
+import { button, card, confirm, item, list, loaded, muted, replace, toast } from "./parts.js";
 import { field } from "./questions.js";
 import { meta } from "./store.js";
 import { status, sync } from "./sync.js";
@@ -30,7 +30,7 @@ async function signOut() {
   if (!(await confirm("Remove the diary from this device?", stays + unsentWarning(), "Remove"))) return;
   await request("DELETE", `v1/devices/${meta.account.this_device}`).catch(() => {});
   await forget();
-  location.replace("#/today");
+  replace("#/today");
 }
 
 export function devicesScreen() {

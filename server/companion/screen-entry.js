@@ -1,10 +1,10 @@
 // The morning and evening forms. Every answer is saved as it is given, so a form that is put down loses nothing.
 
 import { EARLIEST, dateOf, dayOf, longDate } from "./days.js";
-import { answer, answerFactor, clearSlot, diary, factors, now, records } from "./diary.js";
+import { answer, answerFactor, clearSlot, diary, factors, now, records, slotRecords } from "./diary.js";
 import { fill, h } from "./dom.js";
 import { SLOTS, bounds } from "./merge.js";
-import { button, form, leave, submit, toast } from "./parts.js";
+import { button, form, item, leave, list, submit } from "./parts.js";
 import { YES_NO, choice, note, number, scale } from "./questions.js";
 import { asksPeriod, stressQuestion } from "./screen-profile.js";
 import { update } from "./store.js";
@@ -26,12 +26,9 @@ export function entryScreen(day, slot) {
   // A question that belongs to the other form still shows if another app answered it here.
   const asked = (name, usual) => usual || given[name] != null;
   const [morning, evening] = [slot !== "pm", slot !== "am"];
+  const entry = slotRecords("entries", day, slot).at(-1);
   const back = `day/${dateOf(day)}`;
-
-  async function erase() {
-    toast("Entry deleted.", await clearSlot(day, slot));
-    leave(back);
-  }
+  const erase = async () => leave(back, "The entry was deleted.", await clearSlot(day, slot));
 
   return {
     title: SLOT_NAMES[slot],
@@ -47,7 +44,7 @@ export function entryScreen(day, slot) {
       asked("menstruation", evening && asksPeriod()) && choice("Did you have your period?", YES_NO, given.menstruation, save("menstruation")),
       factors().map((factor) => (evening || given.custom?.has(factor.id)) && factorQuestion(factor, given.custom?.get(factor.id), (value) => answerFactor(day, slot, factor.id, value))),
       note("Note", given.note, save("note")),
-      said ? button("danger", "Delete this entry", erase) : h("p.small", "Each answer is saved as you give it. Skip any that you like."),
+      said ? [entry && list(item({ title: "Earlier versions", path: `history/entries/${entry.id}` })), button("danger", "Delete this entry", erase)] : h("p.small", "Answers are saved as you go. Any can be skipped."),
       submit("Done"),
     ),
   };

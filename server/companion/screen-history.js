@@ -4,7 +4,7 @@ import { get, request } from "./api.js";
 import { moment } from "./days.js";
 import { find, records } from "./diary.js";
 import { h } from "./dom.js";
-import { button, card, item, leave, link, list, loaded, muted, toast } from "./parts.js";
+import { button, card, item, leave, link, list, loaded, muted } from "./parts.js";
 import { isTable, meta, remember } from "./store.js";
 import { requireSync } from "./sync.js";
 import { describe } from "./words.js";
@@ -62,8 +62,7 @@ async function restore({ version: number, table, record_id }) {
   const { notices } = await request("POST", `v1/history/${number}/restore`);
   await dismiss(openNotices().filter((notice) => notice.table_name === table && notice.record_id === record_id));
   await requireSync();
-  toast(notices ? "The server could not use all of that version. See Notices." : "Restored. What it replaced is kept too.");
-  leave("notices");
+  leave("notices", notices ? "The server could not use all of that version. See Notices." : "Restored. What it replaced is kept too.");
 }
 
 async function page(filter, before) {

@@ -2,14 +2,14 @@
 
 import { h } from "./dom.js";
 import { pair } from "./pairing.js";
-import { banner, card, form, loaded, muted } from "./parts.js";
+import { banner, card, form, loaded, muted, replace } from "./parts.js";
 import { draft, field } from "./questions.js";
 import { meta } from "./store.js";
 
 function linkForm() {
   const [answers, set] = draft();
   return form(
-    () => location.replace(`#pair=${answers.link?.split("#pair=").at(-1) ?? ""}`),
+    () => replace(`#pair=${answers.link?.split("#pair=").at(-1) ?? ""}`),
     field("Pairing link", null, set("link"), { required: true, inputmode: "url", autocapitalize: "none", spellcheck: "false" }),
     h("button.primary", "Open my diary"),
   );
@@ -36,7 +36,7 @@ export const pairingScreen = (link) => ({
   body: loaded(async () => {
     try {
       await pair(link);
-      location.replace("#/today");
+      replace("#/today");
     } catch (error) {
       const note = meta.token ? "The diary on this device is unchanged." : "Ask for a new link.";
       const retry = error.code === "offline" ? "Connect, then reload this page." : note;

@@ -8,37 +8,43 @@ import { icon } from "./icons.js";
 import { trackRecordSentence } from "./insights.js";
 import { banner, button, card, group, item, link, list, muted, toast } from "./parts.js";
 import { canScore, score } from "./score.js";
-import { slotItem } from "./screen-day.js";
 import { openNotices } from "./screen-history.js";
 import { meta, remember } from "./store.js";
 import { status } from "./sync.js";
-import { count, dose, episode, odds, percent } from "./words.js";
+import { SLOT_NAMES, count, dose, episode, odds, percent } from "./words.js";
 
 /** Attacks seldom last longer, so an older one without an end was probably just never closed. */
 const RUNNING_DAYS = 3;
+const NOTABLE_ODDS_RATIO = 4 / 3;
 
 export function syncLabel() {
   const waiting = unsent().length;
-  if (!status.problem) return waiting || !meta.syncedAt ? "Saving…" : "Synced";
+  if (!status.problem) return waiting || !meta.syncedAt ? "Syncing…" : "Synced";
   const cause = status.problem.code === "offline" ? "Offline" : "Not synced";
   return waiting ? `${cause}, ${waiting} to send` : cause;
 }
 
-export const todayScreen = () => ({
-  title: "Today",
-  subtitle: longDate(now().day),
-  aside: h("p.pill", { id: "sync" }, syncLabel()),
-  tab: "today",
-  live: true,
-  body: [h("div.stack", banners()), h("div.stack", attack()), h("div.stack", forecast()), checkIns(), medicines()],
-});
+export function todayScreen() {
+  const { day } = now();
+  const running = records("episodes").findLast((each) => each.start_time && !each.end_date && day - dayOf(each.start_date) <= RUNNING_DAYS);
+  // In an attack, medicine comes before everything else.
+  const sections = [banners(), attack(running), running && medicines(), checkIns(), forecast(), !running && medicines()];
+  return {
+    title: "Today",
+    subtitle: longDate(day),
+    aside: h("p.pill", { id: "sync" }, syncLabel()),
+    tab: "today",
+    live: true,
+    // A place for each, present or not, so that one that appears does not shift the focus in another.
+    body: sections.map((section) => h("div.stack", section)),
+  };
+}
 
 function banners() {
   const { problem } = status;
   const [notices, zone] = [openNotices().length, deviceZone()];
   const travelled = wallClock(zone).time !== now().time && meta.declinedZone !== zone;
   return [
-    meta.account?.simulated && h("p.simulated", "A simulated diary. No real person is behind these numbers."),
     problem?.code === "unauthorized"
       ? banner("This device is no longer paired. Its entries are kept, and are sent once you pair it again.", link("quiet", "Pair again", "pair"))
       : problem && problem.code !== "offline" && banner(`Your entries are safe on this device. ${problem.message}`),
@@ -52,9 +58,8 @@ function banners() {
   ];
 }
 
-function attack() {
-  const running = records("episodes").findLast((each) => each.start_time && !each.end_date && now().day - dayOf(each.start_date) <= RUNNING_DAYS);
-  if (!running) return button("attack", [icon("attack"), "An attack is starting"], begin);
+function attack(running) {
+  if (!running) return button("attack", [icon("attack"), "Log an attack now"], begin);
   return h(
     "section.card.running",
     h("h2", "Attack in progress"),
@@ -82,8 +87,9 @@ function heading({ date, horizon }) {
 }
 
 function verdict({ risk, usual_rate }) {
-  if (risk > usual_rate * 1.25) return ["warm", "Higher than usual"];
-  return risk < usual_rate * 0.8 ? ["calm", "Lower than usual"] : ["even", "About as usual"];
+  const ratio = risk / (1 - risk) / (usual_rate / (1 - usual_rate));
+  if (ratio > NOTABLE_ODDS_RATIO) return ["warm", "Higher than usual"];
+  return ratio < 1 / NOTABLE_ODDS_RATIO ? ["calm", "Lower than usual"] : ["even", "About as usual"];
 }
 
 function provenance({ forecast, source, settled }) {
@@ -107,7 +113,7 @@ function forecast() {
     h("h2", `Chance of an attack ${heading(shown)}`),
     h("p.headline", h("data", { value: shown.risk }, percent(shown.risk)), " ", h("strong", words)),
     gauge(shown),
-    muted(`An attack comes on ${odds(shown.risk)} like this. The chance is probably between ${percent(shown.low)} and ${percent(shown.high)}.`),
+    muted(`${odds(shown.risk)} like this bring an attack. The chance is likely between ${percent(shown.low)} and ${percent(shown.high)}.`),
     h("ul.reasons", shown.reasons.map(reason)),
     record && link("record", [h("span", record), icon("next")], "insights/record"),
     h("p.small", `An estimate, not a diagnosis. ${provenance(scored)}`),
@@ -124,15 +130,17 @@ function checkIns() {
   const { slots } = diary().on(wakingDay);
   const before = diary().on(wakingDay - 1);
   const missed = wakingDay === day && !before.scored && diary().first !== null && diary().first < wakingDay;
-  return group(
-    wakingDay === day ? "Check in" : `Check in for ${weekday(wakingDay)}`,
-    wakingDay !== day && muted("It is past midnight, so these are about the day that just ended."),
-    list(
-      slotItem(wakingDay, "am"),
-      slots.day && slotItem(wakingDay, "day"),
-      slotItem(wakingDay, "pm"),
-      missed && item({ symbol: "calendar", title: "Yesterday evening", detail: "Not filled in yet", path: `entry/${dateOf(day - 1)}/pm`, end: "plus" }),
-    ),
+  function tile(slot) {
+    const done = slots[slot] ?? slots.day;
+    const words = h("span.words", h("strong", SLOT_NAMES[slot]), " ", h("span.muted", done ? "Done" : "Fill in"));
+    return link(done ? "item.tile.done" : "item.tile", [icon(done ? "check" : slot), words], `entry/${dateOf(wakingDay)}/${slots[slot] || !done ? slot : "day"}`);
+  }
+  return h(
+    "section.group.check-in",
+    { "aria-label": "Check in" },
+    wakingDay !== day && muted(`It is past midnight, so these are still about ${weekday(wakingDay)}.`),
+    h("div.pair", tile("am"), tile("pm")),
+    missed && link("record", [h("span", "Yesterday evening is not filled in."), icon("next")], `entry/${dateOf(day - 1)}/pm`),
   );
 }
 

@@ -24,8 +24,8 @@ const joined = (...parts) => capital(parts.flat().filter(Boolean).join(" · "));
 export const percent = (share) => `${Math.min(Math.max(Math.round(share * 100), 1), 99)}%`;
 
 export function odds(risk) {
-  if (risk > 0.95) return "nearly all days";
-  return risk < 0.36 ? `about 1 in ${Math.round(1 / Math.max(risk, 0.01))} days` : `about ${Math.round(risk * 10)} in 10 days`;
+  if (risk > 0.95) return "Nearly all days";
+  return risk < 0.36 ? `About 1 in ${Math.round(1 / Math.max(risk, 0.01))} days` : `About ${Math.round(risk * 10)} in 10 days`;
 }
 
 function headache({ headache, migraine }) {

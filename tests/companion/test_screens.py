@@ -1,0 +1,370 @@
+"""Every screen: what it does, and what axe makes of it. Set SCREENSHOTS to a folder for a picture of each."""
+
+import base64
+import json
+import os
+import re
+import zipfile
+from pathlib import Path
+
+from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
+from phones import day, entry
+from playwright.sync_api import expect
+
+from interictal.models.simulate import Scenario
+from interictal.server.store import people
+
+MARKUP = "<img src=x onerror=\"document.title='run'\"><script>document.title='run'</script> & <b>bold</b>"
+
+# The widest thing on the screen, and every control that is hard to hit.
+MEASURE = """() => ({
+  overflow: document.documentElement.scrollWidth - document.documentElement.clientWidth,
+  small: [...document.querySelectorAll("a, button, input, select, textarea")]
+    .map((control) => control.closest("label") ?? control)
+    .filter((control) => control.checkVisibility() && Math.min(control.offsetWidth, control.offsetHeight) < 44)
+    .map((control) => control.outerHTML),
+  moving: document.getAnimations().length,
+})"""
+
+
+def inspect(device, name):
+    if folder := os.environ.get("SCREENSHOTS"):
+        size = device.page.viewport_size
+        device.page.set_viewport_size(size | {"height": device.page.evaluate("document.body.scrollHeight")})
+        device.page.screenshot(path=Path(folder) / f"{name}.png", caret="initial")
+        device.page.set_viewport_size(size)
+    assert device.violations() == [], name
+    assert device.page.evaluate(MEASURE) == {"overflow": 0, "small": [], "moving": 0}, name
+
+
+def only(phone, table):
+    (row,) = (row for row in phone.rows(table).values() if not row["deleted"])
+    return row
+
+
+def test_the_daily_screens(world):
+    world.install_runtime()
+    scenario = Scenario(stress_effect=1.2)
+    phone = world.person(400, "Sam", seed=3, scenario=scenario, simulated=True)
+    device = world.device(phone)
+    device.risk()
+    device.sees("Simulated diary")
+    device.sees("Track record: too early to tell.")
+
+    device.tap(re.compile("^Add a medicine"), "link")
+    device.type("Medicine", "Sumatriptan")
+    device.type("Amount", 50)
+    device.page.get_by_role("radio", name="Triptan").click()
+    inspect(device, "dose")
+    device.finish("Save")
+    device.tap(re.compile("^Sumatriptan 50 mg"))
+    device.sees("2 doses today")
+    inspect(device, "today")
+    device.tap("Undo")
+    device.sees("1 dose today")
+
+    device.page.get_by_role("button", name="Log an attack now").dblclick()
+    device.sees("Attack in progress")
+    device.risk()
+    inspect(device, "today-attack")
+    world.set_clock(0, "18:30")
+    device.tap("It has ended")
+    device.sees("Attack ended at 18:30")
+
+    device.tap("Calendar", "link")
+    inspect(device, "calendar")
+    device.tap("Previous month")
+    device.sees("May 2026")
+    expect(device.page.get_by_role("button", name="Previous month")).to_be_focused()
+    device.tap("Next month")
+    device.tap(re.compile("15 June: attack day, medicine taken"), "link")
+    device.tap(re.compile("^Attack"), "link")
+    device.answer("Pain at its worst", 7)
+    device.page.get_by_role("checkbox", name="Nausea").click()
+    device.page.get_by_label("Ended at").fill("09:00")
+    device.tap("Save")
+    device.sees("The attack ends before it starts.")
+    inspect(device, "attack")
+    device.page.get_by_label("Ended at").fill("17:00")
+    device.finish("Save")
+
+    device.tap(re.compile("^Morning"), "link")
+    device.answer("Any headache", "None")
+    device.answer("Sleep last night", 7)
+    device.tap("More: Sleep last night")
+    inspect(device, "morning")
+    device.finish()
+    device.sees("No headache · slept 7.5 h")
+    device.tap(re.compile("^Evening"), "link")
+    device.answer("Any headache", "Migraine")
+    device.finish()
+    device.sync()
+    inspect(device, "day")
+
+    views = {"trends": "Attack days a month", "triggers": "Raises the chance", "record": "When it said"}
+    for view, text in views.items():
+        device.open(f"insights/{view}")
+        device.sees(text)
+        inspect(device, f"insights-{view}")
+
+    device.sync()
+    dose, episode = only(phone, "doses"), only(phone, "episodes")
+    assert (dose["date"], dose["drug"], dose["drug_class"], dose["mg"]) == (
+        day(0),
+        "Sumatriptan",
+        "triptan",
+        50,
+    )
+    times = [
+        episode[name] for name in ("start_date", "start_time", "end_date", "end_time", "pain", "symptoms")
+    ]
+    assert times == [day(0), "12:00", day(0), "17:00", 7, "Nausea"]
+
+    for theme in ("Darkest", "Light"):
+        device.open("settings")
+        device.tap(theme)
+        device.risk()
+        inspect(device, f"today-{theme.lower()}")
+        device.open("calendar")
+        inspect(device, f"calendar-{theme.lower()}")
+
+
+def test_pairing_onboarding_factors_and_the_keyboard(world):
+    phone = world.person(days=0, name="Ada")
+    device = world.device()
+    device.open("today")
+    device.sees("Open your pairing link")
+    inspect(device, "pair")
+    device.type("Pairing link", "no such code")
+    device.tap("Open my diary")
+    device.sees("unknown, used or expired")
+    device.type("Pairing link", world.code(phone))
+    device.tap("Open my diary")
+    device.page.get_by_role("switch", name="Ask me about my period").click()
+    inspect(device, "onboarding")
+    device.tap("Start my diary")
+    device.sees("There are no recent entries")
+    inspect(device, "today-new")
+
+    device.open("factors")
+    for name, kind in (("Wine", "Yes or no"), ("Coffee", "An amount")):
+        device.tap("Add a factor", "link")
+        device.type("Name", name)
+        device.page.get_by_role("radio", name=kind).click()
+        if name == "Coffee":
+            device.type("Unit", "cups")
+            inspect(device, "factor")
+        device.finish("Save")
+    inspect(device, "factors")
+
+    device.open(f"entry/{day(0)}/pm")
+    expect(device.page.get_by_role("heading", name="Evening")).to_be_focused()
+    for key in ("Tab", "ArrowRight", "ArrowRight", "Tab", "Tab", "Space", "ArrowRight"):
+        device.page.keyboard.press(key)
+    device.answer("Stress over the day", 0)
+    device.answer("Did you have your period?", "Yes")
+    device.answer("Did you exercise?", "Yes")
+    device.tap("Clear: Did you exercise?")
+    device.answer("Wine", "No")
+    device.page.get_by_role("textbox", name="Coffee").press_sequentially("3x")
+    device.sees("Enter a number from 0 to 1,000,000.")
+    assert (
+        device.call(
+            "store", "m.update(() => m.rows('factor_values').map(m.current).filter((v) => !v.deleted).length)"
+        )
+        == 1
+    )
+    device.type("Coffee", "2,5")
+    inspect(device, "evening")
+    # The form is never finished, and nothing is lost.
+    device.page.reload()
+    expect(device.page.get_by_role("textbox", name="Coffee")).to_have_value("2.5")
+    device.sync()
+    row = only(phone, "entries")
+    assert [row[name] for name in ("migraine", "pain", "stress", "menstruation", "exercise")] == [
+        True,
+        1,
+        0,
+        True,
+        None,
+    ]
+    names = {id_: factor["name"] for id_, factor in phone.rows("factors").items()}
+    values = [value for value in phone.rows("factor_values").values() if not value["deleted"]]
+    assert {names[value["factor_id"]]: value["value"] for value in values} == {"Wine": 0, "Coffee": 2.5}
+
+    device.open("unlogged")
+    device.page.get_by_label("First day").fill(day(-9))
+    device.page.get_by_label("Last day").fill(day(-3))
+    device.tap("Count them as clear")
+    device.sees("6 June 2026 to 12 June 2026")
+    inspect(device, "unlogged")
+    device.open("about")
+    device.page.get_by_role("switch", name="Let my diary help").click()
+    inspect(device, "about")
+    device.finish("Save")
+    device.sync()
+    profile = phone.rows("profile")["profile"]
+    assert (profile["clear_days"], profile["train_consent"]) == (f"{day(-9)}/{day(-3)}", True)
+    device.open("settings")
+    inspect(device, "settings")
+
+
+def test_markup_stays_text(world):
+    phone = world.person(days=0, name=MARKUP)
+    phone.push({"id": "f", "name": MARKUP, "kind": "hurdle", "unit": MARKUP}, table="factors")
+    phone.push({"id": "d", "date": day(0), "drug": MARKUP}, table="doses")
+    phone.push(entry("e", 0, "pm", note=f"first {MARKUP}", sleep=MARKUP), entry("late", 5, note=MARKUP))
+    device = world.device(phone)
+    device.fill_in(day(0), "pm", note=MARKUP)
+    device.sync()
+    assert phone.rows()["e"]["note"] == MARKUP
+    for path in ("today", f"day/{day(0)}", f"entry/{day(0)}/pm", "factors", "settings", "notices", "history"):
+        device.open(path)
+        device.sees(MARKUP)
+        assert device.page.locator("main :is(img, script, b)").count() == 0
+        assert device.page.title() != "run"
+        if path in ("notices", "history"):
+            inspect(device, path)
+
+
+def test_push(world):
+    phone = world.person()
+    device = world.device(phone, permissions=["notifications"])
+    point = (
+        ec.generate_private_key(ec.SECP256R1())
+        .public_key()
+        .public_bytes(Encoding.X962, PublicFormat.UncompressedPoint)
+    )
+    keys = {
+        name: base64.urlsafe_b64encode(key).decode().rstrip("=")
+        for name, key in (("p256dh", point), ("auth", bytes(16)))
+    }
+    address = {"endpoint": f"{device.url}/push", "expirationTime": None, "keys": keys}
+    device.page.evaluate("(address) => localStorage.pushAddress = JSON.stringify(address)", address)
+    device.ready_for_offline(forecast=False)
+    phone.token = device.call("store", "m.meta.token")
+
+    device.open("reminders")
+    with device.page.expect_response(lambda response: response.request.method == "PUT"):
+        device.page.get_by_role("switch", name="Notify this device").click()
+    status = phone.get("/v1/push")
+    assert (status["registered"], status["vapid_public_key"]) == (
+        True,
+        device.page.evaluate("localStorage.pushKey"),
+    )
+    device.answer("Tell me my risk", "If it is high")
+    device.page.get_by_label("High means").select_option("20% or more")
+    device.page.get_by_role("switch", name="Evening reminder").click()
+    inspect(device, "notifications")
+    device.finish("Save")
+    device.sync()
+    profile = phone.rows("profile")["profile"]
+    assert [profile[name] for name in ("push_mode", "push_threshold", "evening_reminder")] == [
+        "threshold",
+        0.2,
+        "21:00",
+    ]
+
+    # Chromium hands a push straight to the service worker, twice over, as a push service may.
+    message = {"title": "Migraine risk today: 12%", "body": MARKUP, "tag": "score"}
+    session = device.context.new_cdp_session(device.page)
+    registrations = []
+    session.on(
+        "ServiceWorker.workerRegistrationUpdated", lambda event: registrations.extend(event["registrations"])
+    )
+    session.send("ServiceWorker.enable")
+    while not registrations:
+        device.page.wait_for_timeout(20)
+    delivery = {
+        "origin": device.url,
+        "registrationId": registrations[0]["registrationId"],
+        "data": json.dumps(message),
+    }
+    (worker,) = device.context.service_workers
+    worker.evaluate(
+        "() => { self.shown = new Promise((done) => registration.showNotification = async (...all) => done(all)) }"
+    )
+    session.send("ServiceWorker.deliverPushMessage", delivery)
+    title, options = worker.evaluate("shown")
+    assert (title, options["body"], options["tag"]) == tuple(message.values())
+
+    # A registration that the server lost is made again on the next visit.
+    phone.request("DELETE", "/v1/push")
+    with device.page.expect_response(lambda response: response.request.method == "PUT"):
+        device.page.reload()
+    device.open("reminders")
+    with device.page.expect_response(lambda response: response.request.method == "DELETE"):
+        device.page.get_by_role("switch", name="Notify this device").click()
+    assert not phone.get("/v1/push")["registered"]
+
+
+def test_devices_import_export_and_erasure(world, tmp_path):
+    phone, stranger = world.person(3, "Ada"), world.person(3, "Bo")
+    device = world.device(phone)
+    device.open("devices")
+    device.tap("Pair another device")
+    link = device.page.get_by_label("Or send it this link").input_value()
+    inspect(device, "devices")
+    assert link.startswith(f"{device.url}/#pair=")
+    assert world.server.http.post(
+        "/v1/pair", json={"code": link.split("=")[1], "device_name": "Tablet"}
+    ).is_success
+    device.page.reload()
+    device.tap(re.compile("^Tablet"))
+    inspect(device, "confirm")
+    device.tap("Remove")
+    expect(device.page.get_by_text("Tablet")).to_have_count(0)
+    device.sees("This device")
+    assert "Tablet" not in [each["name"] for each in phone.get("/v1/account")["devices"]]
+
+    device.open("import")
+    (tmp_path / "old.csv").write_text("date,migraine,sleep\n01/02/2026,1,6\n02/02/2026,0,8\n")
+    device.page.get_by_label("File").set_input_files(tmp_path / "old.csv")
+    device.answer("How does the file write dates?", "Day, month, year")
+    device.tap("Continue")
+    device.sees("From 1 February 2026 to 2 February 2026.")
+    inspect(device, "import")
+    assert len(phone.rows()) == 6
+    device.tap("Import it")
+    device.tap("See it in the calendar", "link")
+    expect(device.page.get_by_role("link", name="Sunday 1 February: attack day")).to_be_visible()
+
+    def download(name):
+        with device.page.expect_download() as started:
+            device.tap(re.compile(f"^{name}"))
+        return started.value.path()
+
+    device.open("data")
+    inspect(device, "data")
+    assert len(json.loads(download("Complete copy").read_text())["tables"]["entries"]) == 8
+    assert json.loads(download("Health record").read_text())["resourceType"] == "Bundle"
+    assert "entries.csv" in " ".join(zipfile.ZipFile(download("Tables")).namelist())
+    assert "Ada" in download("Report").read_text()
+    spare = world.person(days=0)
+    spare.pull()
+    spare.send(json.loads(download("This device's copy").read_text())).raise_for_status()
+    assert spare.rows() == phone.rows()
+
+    # Someone else's link replaces the diary only if asked to, and nothing passes between the two.
+    theirs = stranger.rows()
+    device.page.goto(f"{device.url}/#pair={world.code(stranger)}")
+    device.sees("This device holds the diary of Ada, and the link opens that of Bo.")
+    device.tap("Cancel")
+    device.sees("Chance of an attack")
+    assert len(stranger.get("/v1/account")["devices"]) == 1
+    device.page.goto(f"{device.url}/#pair={world.code(stranger)}")
+    device.tap("Switch")
+    device.sees("Chance of an attack")
+    assert set(device.call("diary", "m.records('entries').map(({ id }) => id)")) == theirs.keys()
+    assert stranger.rows() == theirs
+
+    device.open("data")
+    device.tap("Erase my diary")
+    device.tap("Erase everything")
+    device.sees("Your diary has been erased.")
+    assert world.server.service.db.read(people.find, "Bo") is None
+    device.page.reload()
+    device.sees("Open your pairing link")
+    assert device.call("store", "[m.allRows(), Object.keys(m.meta)]") == [[], ["revision"]]
+    assert len(phone.rows()) == 8
