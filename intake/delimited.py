@@ -18,7 +18,16 @@ LINE = " line"
 
 TOO_LONG = "the row has more cells than the header. A cell that holds the separator needs quotes around it"
 MALFORMED = (pl.exceptions.ComputeError, pl.exceptions.SchemaError)
+_SAMPLE = 2000
 _SPLIT_NUMBER = re.compile(r"(?:^|,)\d+,\d+(?:,|$)")
+
+
+def is_prose(cells: pl.Series) -> bool:
+    """Whether a column starts with long cells that seldom repeat, and so are best left as they are."""
+    head = cells.head(_SAMPLE)
+    return (
+        len(head) == _SAMPLE and 2 * head.n_unique() > _SAMPLE and head.str.len_bytes().sum() > 25 * _SAMPLE
+    )
 
 
 def scan(data: bytes | Path, layout: Layout, names: list[str]) -> pl.LazyFrame:
@@ -48,7 +57,10 @@ def read(
     def collect(rows: pl.LazyFrame) -> pl.DataFrame:
         if not compact:
             return rows.collect()
-        text = pl.exclude(LINE).cast(pl.Categorical(pl.Categories.random()))
+        head = rows.head(_SAMPLE).drop(LINE).collect()
+        text = pl.col([column.name for column in head if not is_prose(column)]).cast(
+            pl.Categorical(pl.Categories.random())
+        )
         return rows.with_columns(text).collect(engine="streaming")
 
     # Polars would keep the quotation marks of a cell that starts with a space.

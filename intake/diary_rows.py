@@ -33,8 +33,11 @@ def _names(cells: pl.Series, _: Style) -> pl.Series:
     names = cells.str.replace_all(r"\p{Cf}", "").str.replace_all(r"\s+", " ")
     # Once a column of ids has a gap, pandas writes 7 as 7.0. A spreadsheet writes a long one as 1.2E+11.
     names = names.str.replace(r"^([0-9]+)\.0$", "$1")
+    # In just these spellings: Na and Nan are names.
+    lost = names.str.contains(r"^(?:NA|N/A|n/a|NaN|nan|NULL|null|<NA>|#N/A|#[A-Z/0]+[!?])$")
     return names.set(
-        ~names.str.len_chars().is_between(1, 200)
+        lost
+        | ~names.str.len_chars().is_between(1, 200)
         | names.str.contains(r"\p{C}|^[0-9](?:[.,][0-9]+)?E\+[0-9]+$"),
         None,
     )

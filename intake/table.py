@@ -131,6 +131,12 @@ class Table:
         """Like `parse`, but unreadable cells are marked and not refused. An ambiguous column still is."""
         text = self.frame[column]
         if text.dtype == pl.String:
+            if delimited.is_prose(text):
+                return self.reparse(
+                    column,
+                    Column(text, text, text, pl.arange(0, len(text), dtype=pl.UInt32, eager=True)),
+                    parser,
+                )
             text = text.cast(pl.Categorical(pl.Categories.random()))
         cells = text.unique(maintain_order=True).drop_nulls()
         present = cells.to_physical().to_numpy()

@@ -158,3 +158,13 @@ def test_the_real_samples(shared):
     assert (len(diary), diary.attack.sum(), diary.values[1, 1]) == (23, 2, 6.75)
     values = stored(formats / "redcap_repeating.csv")["factor_values"]
     assert [value["value"] for value in values] == [112, 102, 114, 104]
+
+
+def test_redcap_with_labels():
+    (diary,) = diaries(
+        "Record ID,Repeat Instrument,Repeat Instance,Date of birth,Diary date,Headache?,"
+        "Food (choice=Wine),Complete?\n"
+        "1,,,1980-02-03,,,,\n"
+        "1,Evening diary,1,,2024-03-01,Yes,Checked,Complete\n"
+    )
+    assert (diary.attack[0], diary.filled[0, PM], diary.values[0, 3:].tolist()) == (1, True, [1])

@@ -87,6 +87,8 @@ def test_spellings_of_one_diary(text):
         ("#2,2024-02-30,am,no,1,7", 'date "2024-02-30" is not a date'),
         ("2,,am,no,1,7", "date is empty"),
         (",2024-03-16,am,no,1,7", "the row names no person"),
+        ("NA,2024-03-16,am,no,1,7", 'person "NA" is not a name'),
+        ("#REF!,2024-03-16,am,no,1,7", 'person "#REF!" is not a name'),
         ("1.2E+11,2024-03-16,am,no,1,7", "or a whole id"),
         ("2,2024-03-16,am,no,1,7,5", "more cells than the header"),
         ("2,9024-03-16,am,no,1,7", "years from the rest of this diary"),
@@ -202,6 +204,13 @@ def test_a_typo_does_not_turn_a_factor_into_text():
         read("day,coffee\n1,3\n2,0\n3,two")
     with pytest.raises(InputError, match='line 3: wine "ys" is not yes or no'):
         read("day,wine\n1,no\n2,ys")
+
+
+def test_a_long_diary_with_a_note_each_day():
+    rows = [f"{day},no,a long note that is about day number {day}" for day in range(2500)]
+    assert read(lines("day,headache,note", *rows))[0].scored.sum() == 2500
+    with pytest.raises(InputError, match=r"line 2502: note .* up to 10,000 characters"):
+        read(lines("day,headache,note", *rows, "2500,no," + "x" * 10_001))
 
 
 def test_at_most_200_factors():
