@@ -114,10 +114,10 @@ def populate(data, group, count, slots):
         person, token = add(connection, number)
         ids = {"new": person, "old": first, "bits": SEQUENCE_BITS}
         for statement in (
-            "REPLACE INTO records SELECT key + ((:new - :old) << :bits), :new, tbl, id, day, rank, body FROM records"
-            " WHERE key BETWEEN :old << :bits AND ((:old + 1) << :bits) - 1",
-            "REPLACE INTO states SELECT :new, revision, cursor, model_version, setup, as_of, forecast_day, checkpoint"
-            " FROM states WHERE person = :old",
+            "REPLACE INTO records SELECT key + ((:new - :old) << :bits), :new, tbl, id, day, rank, body"
+            " FROM records WHERE key BETWEEN :old << :bits AND ((:old + 1) << :bits) - 1",
+            "REPLACE INTO states SELECT :new, revision, cursor, model_version, setup, as_of, forecast_day,"
+            " checkpoint FROM states WHERE person = :old",
             "INSERT INTO checkpoints SELECT :new, day, state FROM checkpoints WHERE person = :old",
         ):
             connection.execute(statement, ids)

@@ -54,7 +54,7 @@ class CouchDB:
             "couchdb": {"database_dir": folder, "view_index_dir": folder, "single_node": "true"},
             "cluster": {"q": 1, "n": 1},
             "chttpd": {"port": port, "bind_address": "127.0.0.1", "buffer_response": "true"},
-            "chttpd_auth": {"timeout": 86_400},
+            "chttpd_auth": {"timeout": 86_400, "secret": secrets.token_hex()},
             "log": {"level": "error"},
             "admins": {"admin": password},
         }
@@ -63,7 +63,7 @@ class CouchDB:
             for name, keys in settings.items()
         )
         (folder / "local.ini").write_text("".join(lines))
-        tuning = "\n+sbwt none\n+sbwtdcpu none\n+sbwtdio none\n-start_epmd false\n-kernel inet_dist_use_interface {127,0,0,1}\n"
+        tuning = "\n+sbwt none\n+sbwtdcpu none\n+sbwtdio none\n-start_epmd false\n"
         etc = home / "lib/couchdb/etc"
         (folder / "vm.args").write_text(
             (etc / "vm.args").read_text() + tuning + f"-setcookie {secrets.token_hex()}\n"
@@ -97,7 +97,8 @@ class CouchDB:
         http.post(
             f"/{name}-pull/_bulk_docs", json=self._documents(map(entry, range(-50, 0)))
         ).raise_for_status()
-        session = httpx.post(f"{self.url}/_session", json=user, trust_env=False).raise_for_status()
+        login = {"name": name, "password": user["password"]}
+        session = httpx.post(f"{self.url}/_session", json=login, trust_env=False).raise_for_status()
         return "Cookie", f"AuthSession={session.cookies['AuthSession']}"
 
     @staticmethod

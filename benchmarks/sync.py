@@ -73,9 +73,7 @@ def main():
                 for count in ("answered", "used")
             )
             assert answered <= server.stored() <= sent, "what was acknowledged is not what was stored"
-            print(
-                f"{type(server).__name__}: {load.megabytes(server.process.pid):.0f} MB, {server.stored():,} entries stored"
-            )
+            print(f"{type(server).__name__}: {load.megabytes(server.process.pid):.0f} MB")
     for case in CASES:
         rates = [median(run["rate"] for run in results[case, server]) for server in servers]
         print(f"\n{case}" + (f": {rates[0] / max(rates[1:]):.2f} times the faster peer" if rates[1:] else ""))

@@ -11,11 +11,12 @@ from ..models import reasons
 from ..models.model import FEATURES, MORNING_FEATURES, Model
 from ..models.priors import prior_matrix
 from ..models.replay import blank_days, origin
-from ..models.runtime import IR_VERSION, OLDEST_RUNTIME, OPSET, session
-from ..models.step.arrays import MAX_DAYS, sigmoid
+from ..models.runtime import IR_VERSION, OLDEST_RUNTIME, OPSET, InferenceSession, session
+from ..models.step.arrays import sigmoid
 from ..models.step.hazards import SILENT_DAYS
 from ..models.step.packing import to_halves
 from ..models.step.risk import DAY_ROWS, RISK_ROWS
+from ..models.step.timeline import MAX_DAYS
 from ..schema.variables import BUILT_IN, MAX_VALUE, Variable
 from .estimator import convert, require_parity
 from .graph import boundary, trace
@@ -79,12 +80,7 @@ def build_bundle(model: Model) -> dict[str, bytes]:
     vectors, features = [], []
     for name, inputs in _cases(model):
         expected = boundary(model, **inputs)
-        for output, actual in zip(expected, graph.run(list(expected), inputs), strict=True):
-            # The state's sums can be huge, so they are compared relatively.
-            scale = np.maximum(np.abs(expected[output][:, :1]), 1) if output == "next_state" else 1
-            require_parity(
-                f"{output} on {name} answers", np.asarray(actual) / scale, expected[output] / scale
-            )
+        _compare(graph, inputs, expected, f"{name} answers")
         require_parity(f"the risk on {name} answers", np.isfinite(expected["evening"]), 1.0, 0)
         features.append(expected["features"])
         vectors.append(_vector(model, name, inputs))
@@ -93,6 +89,28 @@ def build_bundle(model: Model) -> dict[str, bytes]:
     files["vectors.json"] = msgspec.json.encode({"tolerance": 1e-4, "missing": None, "cases": vectors})
     files["manifest.json"] = msgspec.json.format(msgspec.json.encode(_manifest(model, files)))
     return files
+
+
+def build_side_by_side(model: Model) -> bytes:
+    """The server's second tracing of the step, for one day each of several people. It is not bundled."""
+    graph = trace(model, side_by_side=True)
+    running = session(graph)
+    for name, inputs in _cases(model):
+        expected = boundary(model, **inputs)
+        # Each day of a diary, from the state before it, is a person of its own.
+        states = np.concatenate([inputs["state"][None], expected["next_state"][:-1]])
+        people = {"state": states, "priors": np.repeat(inputs["priors"][None], len(states), axis=0)}
+        _compare(running, inputs | people, expected, f"{name} answers, side by side")
+    return graph
+
+
+def _compare(graph: InferenceSession, inputs: Tensors, expected: Tensors, case: str) -> None:
+    for output, actual in zip(expected, graph.run(list(expected), inputs), strict=True):
+        ours, theirs = np.asarray(actual, float), expected[output].astype(float)
+        if output == "next_state":
+            # Its sums can be huge, so they are compared relatively.
+            ours, theirs = np.arcsinh(ours.sum(axis=1)), np.arcsinh(theirs.sum(axis=1))
+        require_parity(f"{output} on {case}", ours, theirs)
 
 
 def _cases(model: Model) -> Iterator[tuple[str, Tensors]]:

@@ -15,14 +15,23 @@ from ..models.step.arrays import Array, namespace
 from ..models.step.expectations import PRIOR_ROWS
 from ..models.step.packing import from_halves, to_halves
 from ..models.step.risk import DAY_ROWS, step
+from ..models.step.timeline import CONSECUTIVE, SIDE_BY_SIDE
 
 
 def boundary(model: Model, state: Array, priors: Array, days: Array, values: Array) -> dict[str, Array]:
-    """The step with the graph's inputs and outputs: float32, and a row for each day."""
+    """The step with the graph's inputs and outputs: float32, and a row for each day.
+
+    If `state` and `priors` have a leading axis, each row is instead the next day of another person.
+    """
     xp = namespace(values)
-    variables = np.asarray(values.shape[1]) if xp is np else values.dynamic_shape[1:]
+    variables = np.array(values.shape[1:]) if xp is np else values.dynamic_shape[1:]
     priors, days, values = (xp.astype(array, xp.float64) for array in (priors, days, values))
-    result = step(model, from_halves(state, variables), priors[..., None], days.T, values.T)
+    time, priors = (
+        (SIDE_BY_SIDE, xp.permute_dims(priors, (1, 2, 0)))
+        if state.ndim == 3
+        else (CONSECUTIVE, priors[..., None])
+    )
+    result = step(model, from_halves(state, variables), priors, days.T, values.T, time)
     # In the evening the classifier's morning inputs are zero.
     unused = xp.asarray(np.zeros((len(MORNING_FEATURES), 1))) * result.speaking
     by_day = {
@@ -37,12 +46,13 @@ def boundary(model: Model, state: Array, priors: Array, days: Array, values: Arr
     return {"next_state": to_halves(result.state), **outputs}
 
 
-def trace(model: Model) -> bytes:
+def trace(model: Model, side_by_side: bool = False) -> bytes:
+    rows, people = ("people", ("people",)) if side_by_side else ("days", ())
     shapes = {
-        "state": (2, "state_size"),
-        "priors": (len(PRIOR_ROWS), "variables"),
-        "days": ("days", len(DAY_ROWS)),
-        "values": ("days", "variables"),
+        "state": (*people, 2, "state_size"),
+        "priors": (*people, len(PRIOR_ROWS), "variables"),
+        "days": (rows, len(DAY_ROWS)),
+        "values": (rows, "variables"),
     }
     inputs = {name: ndx.argument(shape=shape, dtype=ndx.float32) for name, shape in shapes.items()}
     graph = ndx.build(inputs, boundary(model, **inputs))

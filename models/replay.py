@@ -9,9 +9,9 @@ from ..schema.records import PROFILE_ID, Profile
 from .diary import AM, SLEEP, STRESS, Bools, Diary, Floats
 from .model import Model, Prior
 from .priors import prior_matrix, with_onboarding
-from .step.arrays import MAX_DAYS
 from .step.packing import empty_state
 from .step.risk import DAY_ROWS, State, Step, step
+from .step.timeline import MAX_DAYS
 
 NO_ANSWERS = Profile(id=PROFILE_ID)
 
@@ -48,9 +48,7 @@ def origin(variables: int, usual_attack_days: float | None = None) -> State:
     return state
 
 
-def steps(
-    model: Model, state: State, priors: Floats, days: Floats, values: Floats, **quadrature: int
-) -> Iterator[Step]:
+def steps(model: Model, state: State, priors: Floats, days: Floats, values: Floats) -> Iterator[Step]:
     """The step over any number of days, in blocks that stay in the processor's cache."""
     # Phones take float32, so everyone does: an answer near a bin's edge must fall on the same side.
     days, values = (np.ascontiguousarray(array.astype(np.float32).T, float) for array in (days, values))
@@ -59,7 +57,7 @@ def steps(
     size = -(-count // -(-count // longest))
     for start in range(0, count, size):
         block = slice(start, start + size)
-        result = step(model, state, priors[..., None], days[:, block], values[:, block], **quadrature)
+        result = step(model, state, priors[..., None], days[:, block], values[:, block])
         state = State(*(part[..., -1:] for part in result.state))
         yield result
 
@@ -91,7 +89,6 @@ def replay(
     model: Model | None = None,
     profile: Profile = NO_ANSWERS,
     priors: tuple[Prior, ...] | None = None,
-    **quadrature: int,
 ) -> Replay:
     """Daily surprisal and risk. `profile` brings onboarding answers; `priors` overrides the model's."""
     model = model or Model()
@@ -101,7 +98,7 @@ def replay(
     days, values = np.concatenate([blank[0], day_inputs(diary)]), np.concatenate([blank[1], diary.values])
     blocks = [
         (s.surprisal.bits[0], s.surprisal.expected[0], s.surprisal.total, s.evening, s.morning, *s[6:])
-        for s in steps(model, origin(count, profile.usual_attack_days), matrix, days, values, **quadrature)
+        for s in steps(model, origin(count, profile.usual_attack_days), matrix, days, values)
     ]
     bits, expected, total, evening, morning, evening_features, morning_features, speaking = (
         np.concatenate(parts, axis=1).T for parts in zip(*blocks, strict=True)

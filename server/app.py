@@ -2,12 +2,14 @@
 
 import sqlite3
 import time
+from collections.abc import Iterable
+from wsgiref.types import StartResponse, WSGIEnvironment
 
-from flask import Flask, Response, request
+from flask import Flask, Request, Response, request
 from werkzeug.exceptions import HTTPException, MethodNotAllowed
 
 from ..schema.errors import InputError
-from .endpoint import Context
+from .endpoint import Context, answer
 from .logs import log
 from .monitoring import observe
 from .problems import Problem
@@ -43,15 +45,37 @@ _HTTP_CODES = {404: "not_found", 405: "method_not_allowed", 413: "too_large"}
 _INPUT_CODES = {NameTaken: "name_taken", NoSuchPerson: "not_found"}
 
 
+# Flask's contexts and routing would be a sixth of the cost of a sync, and these views use neither.
+_DIRECT = {("GET", "/v1/sync"): "diary.pull_changes", ("POST", "/v1/sync"): "diary.push_changes"}
+
+
 class _Application(Flask):
+    def wsgi_app(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        route = _DIRECT.get((environ["REQUEST_METHOD"], environ["PATH_INFO"]))
+        if route is None:
+            return super().wsgi_app(environ, start_response)
+        started, declared = time.perf_counter(), vars(self.view_functions[route])
+        incoming = Request(environ, populate_request=False)
+        try:
+            response = answer(
+                declared["spec"], declared["__wrapped__"], self.extensions["interictal"], incoming
+            )
+        except Exception as error:
+            response = _problem_response(error)
+        start_response(response.status, _finished(response, route, started).headers.to_wsgi_list())
+        return [response.get_data()]
+
     def full_dispatch_request(self) -> Response:
         started = time.perf_counter()
-        response = super().full_dispatch_request()
-        # Health data must not stay in a shared cache. Views that serve none say otherwise.
-        response.headers.setdefault("Cache-Control", "no-store")
-        response.headers.add("X-Content-Type-Options", "nosniff")
-        observe(request.endpoint or "none", response.status_code, started)
-        return response
+        return _finished(super().full_dispatch_request(), request.endpoint or "none", started)
+
+
+def _finished(response: Response, route: str, started: float) -> Response:
+    # Health data must not stay in a shared cache. Views that serve none say otherwise.
+    response.headers.setdefault("Cache-Control", "no-store")
+    response.headers.add("X-Content-Type-Options", "nosniff")
+    observe(route, response.status_code, started)
+    return response
 
 
 def create_app(service: Service) -> Flask:
@@ -85,7 +109,7 @@ def _as_problem(error: Exception) -> Problem:
         return Problem(_INPUT_CODES.get(type(error), "unusable"), str(error))
     if isinstance(error, UnknownPerson):
         return Problem("unauthorized")
-    log.error("request failed", exc_info=error, extra={"fields": {"route": request.endpoint}})
+    log.error("request failed", exc_info=error)
     if isinstance(error, sqlite3.OperationalError | OSError):
         return Problem("storage_unavailable", headers={"Retry-After": "30"})
     return Problem("internal")

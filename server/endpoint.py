@@ -17,6 +17,7 @@ from .problems import Problem
 from .service import Service
 from .store import people, tokens
 from .store.records import encode
+from .sync.apply import Pushes
 
 Access = Literal["public", "device", "admin"]
 
@@ -25,7 +26,7 @@ class Context:
     """What the application's routes share."""
 
     def __init__(self, service: Service) -> None:
-        self.service = service
+        self.service, self.pushes = service, Pushes(service)
         self.requests = RateLimit(service.settings.rate_limit)
         self.pairing_failures = RateLimit(PAIRING_FAILURES)
 
@@ -68,23 +69,27 @@ def endpoint(access: Access, **declared: Any) -> Callable[[Callable[..., Any]], 
     def decorate(view: Callable[..., Any]) -> Callable[..., Response]:
         @wraps(view)
         def handle(**path: Any) -> Response:
-            incoming: Request = request._get_current_object()  # pyright: ignore[reportAttributeAccessIssue]
-            context: Context = current_app.extensions["interictal"]
-            call = Call(context, context.service)
-            if access != "public":
-                _authenticate(call, access, incoming)
-            _read(call, spec, incoming)
-            result = view(call, **path)
-            if isinstance(result, Response):
-                return result
-            if result is None:
-                return Response(status=204)
-            return Response(encode(result), spec.status, content_type="application/json")
+            return answer(spec, view, current_app.extensions["interictal"], request, **path)
 
         handle.__dict__["spec"] = spec
         return handle
 
     return decorate
+
+
+def answer(
+    spec: Spec, view: Callable[..., Any], context: Context, incoming: Request, **path: Any
+) -> Response:
+    call = Call(context, context.service)
+    if spec.access != "public":
+        _authenticate(call, spec.access, incoming)
+    _read(call, spec, incoming)
+    result = view(call, **path)
+    if isinstance(result, Response):
+        return result
+    if result is None:
+        return Response(status=204)
+    return Response(encode(result), spec.status, content_type="application/json")
 
 
 def _authenticate(call: Call, access: Access, incoming: Request) -> None:

@@ -18,18 +18,20 @@ from .store.states import Change
 
 def update(service: Service, connection: Connection, change: Change) -> Position:
     """Add to `change` the state that its records lead to, and the forecast for the person's present."""
-    engine = service.engine(connection, change.base)
-    position = advance(connection, change, engine)
-    forecast = _present(position, engine.version, change.now)
-    _, old = records.find(connection, change.base.person, "forecasts", [forecast.id]).get(
-        forecast.id, (0, None)
-    )
+    position = advance(connection, change, service.engine(connection, change.base))
+    issue(connection, change, position)
+    return position
+
+
+def issue(connection: Connection, change: Change, position: Position) -> None:
+    forecast = _present(position, cast(str, change.base.live_model), change.now)
+    found = records.find(connection, change.base.person, "forecasts", [forecast.id])
+    old = found[forecast.id][1] if found else None
     if old and replace(cast(Forecast, old.record), issued_at=change.now) == forecast:
         change.forecast = cast(Forecast, old.record)
     else:
         change.forecast = forecast
         change.put(records.row_of("forecasts", forecast, change.now), old)
-    return position
 
 
 def refresh(service: Service, person: int, now: int | None = None) -> tuple[Change, Position]:

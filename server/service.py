@@ -56,9 +56,9 @@ class Service:
         """Make `model` live. Every process switches with its next request; states follow on first use."""
         files = self.db.read(models.files, model.version)
         if not files:
-            from ..export.bundle import build_bundle
+            from ..export.bundle import build_bundle, build_side_by_side
 
-            files = build_bundle(model)
+            files = build_bundle(model) | {models.SIDE_BY_SIDE: build_side_by_side(model)}
         parameters = msgspec.json.encode(model).decode()
         self.db.write(models.publish, model.version, parameters, files, replaced, self.now())
 
@@ -69,7 +69,7 @@ class Service:
             from .engine import Engine
 
             assert base.live_model is not None
-            engine = self._engine = Engine.load(connection, base.live_model)
+            engine = self._engine = Engine(connection, base.live_model)
         return engine
 
     def change(

@@ -33,6 +33,8 @@ def serve(directory: Path, settings: Settings, host: str, port: int, workers: in
     _require_free(host, port)
     # The workers' arrays are tiny, and a BLAS thread pool in each would only take memory.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Nor does each thread need a heap of its own.
+    os.environ.setdefault("MALLOC_ARENA_MAX", "1")
     # Building a bundle loads libraries that serving has no use for, so a child does it.
     child = multiprocessing.get_context("fork").Process(target=_prepare, args=(directory, settings))
     child.start()

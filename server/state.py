@@ -19,7 +19,7 @@ from ..models.step.packing import to_halves
 from ..schema.days import local_day
 from ..schema.records import PROFILE_ID, Profile
 from .diaries import BEFORE_ALL, Layout, assemble, layout_of
-from .engine import Day, Engine
+from .engine import Day, Engine, Run
 from .store import people, records, states
 from .store.database import Connection
 from .store.states import Change, Derived, Standing
@@ -69,46 +69,66 @@ def is_current(base: Standing, now: int) -> bool:
 
 def advance(connection: Connection, change: Change, engine: Engine) -> Position:
     """Step the diary as `change` leaves it, and add the new state to `change`."""
-    stored = change.base.derived
-    setup_bytes = stored.setup
-    valid = stored.model_version == engine.version
-    if setup_bytes is None or not valid or change.replay_all:
-        setup_bytes = msgspec.msgpack.encode(_setup(connection, change, engine))
-    setup = decode_setup(setup_bytes)
+    stepping = Stepping(connection, change, engine)
+    return stepping.finish(engine.run(stepping.run))
 
-    after, state = (
-        _starting_point(connection, change) if valid and setup_bytes == stored.setup else (BEFORE_ALL, None)
-    )
-    diary = _diary(connection, change, setup.layout, after)
-    if state is not None and diary.start + len(diary) - 1 < cast(int, stored.as_of):
-        # The newest day was deleted, so the checkpoints belong further back.
-        after, state = BEFORE_ALL, None
+
+def is_next_entry(change: Change) -> bool:
+    """Whether the change can be stepped from the newest checkpoint, and so is quick."""
+    version, _, as_of, _, _ = change.base.derived
+    if version != change.base.live_model or change.replay_all or as_of is None:
+        return False
+    return change.replay_from is None or change.replay_from >= as_of
+
+
+class Stepping:
+    """`advance` in two halves, around the engine's run, so that several people's runs can share a call."""
+
+    def __init__(self, connection: Connection, change: Change, engine: Engine) -> None:
+        self.change, self._engine = change, engine
+        stored = change.base.derived
+        valid = stored.model_version == engine.version
+        self._setup_bytes = stored.setup or b""
+        if not valid or change.replay_all:
+            self._setup_bytes = msgspec.msgpack.encode(_setup(connection, change, engine))
+        setup = self.setup = decode_setup(self._setup_bytes)
+
+        valid = valid and self._setup_bytes == stored.setup
+        after, state = _starting_point(connection, change) if valid else (BEFORE_ALL, None)
         diary = _diary(connection, change, setup.layout, after)
+        if state is not None and diary.start + len(diary) - 1 < cast(int, stored.as_of):
+            # The newest day was deleted, so the checkpoints belong further back.
+            after, state = BEFORE_ALL, None
+            diary = _diary(connection, change, setup.layout, after)
+        self._after, self._state, self._diary = after, state, diary
 
-    today = local_day(change.now / 1000, setup.timezone)
-    as_of = diary.start + len(diary) - 1 if len(diary) else None
-    lead = int(state is None)
-    silence = 0 if as_of is None else min(max(today - 1 - as_of, 0), SILENT_DAYS)
-    days, values = day_inputs(diary), diary.values
-    if lead or silence:
-        padded = blank_days(lead + len(diary) + silence, values.shape[1])
-        padded[0][lead : lead + len(diary)], padded[1][lead : lead + len(diary)] = days, values
-        days, values = padded
+        length, today = len(diary), local_day(change.now / 1000, setup.timezone)
+        as_of = diary.start + length - 1 if length else None
+        self._today, self._as_of = today, as_of
+        lead = int(state is None)
+        silence = 0 if as_of is None else min(max(today - 1 - as_of, 0), SILENT_DAYS)
+        days, values = day_inputs(diary), diary.values
+        if lead or silence:
+            padded = blank_days(lead + length + silence, values.shape[1])
+            padded[0][lead : lead + length], padded[1][lead : lead + length] = days, values
+            days, values = padded
 
-    marks = _marks(as_of) if as_of is not None else ()
-    row = {day: day - diary.start + lead for day in marks if day >= diary.start}
-    newest = lead + len(diary) - 1
-    results = engine.run(
-        state or setup.origin(), setup.priors, days, values, {*row.values(), newest, newest + silence}
-    )
-    saved = {day: results[index].state.tobytes() for day, index in row.items()}
+        self._marks = _marks(as_of) if as_of is not None else ()
+        self._rows = {day: day - diary.start + lead for day in self._marks if day >= diary.start}
+        self._newest, self._latest = lead + length - 1, lead + length - 1 + silence
+        wanted = {*self._rows.values(), self._newest, self._latest}
+        self.run = Run(state or setup.origin(), setup.priors, days, values, wanted)
 
-    checkpoint = None if as_of is None else saved.get(as_of - 1, state)
-    change.derived = Derived(engine.version, setup_bytes, as_of, today, checkpoint)
-    change.checkpoints = {day: saved[day] for day in marks[:2] if day in saved}
-    if change.checkpoints or lead:
-        change.checkpoints_valid = (marks[0], after) if marks else (0, -1)
-    return Position(engine.model, setup, today, as_of, diary, results[newest], results[newest + silence])
+    def finish(self, results: dict[int, Day]) -> Position:
+        change, marks, as_of = self.change, self._marks, self._as_of
+        saved = {day: results[row].state.tobytes() for day, row in self._rows.items()}
+        checkpoint = None if as_of is None else saved.get(as_of - 1, self._state)
+        change.derived = Derived(self._engine.version, self._setup_bytes, as_of, self._today, checkpoint)
+        change.checkpoints = {day: saved[day] for day in marks[:2] if day in saved}
+        if change.checkpoints or self._state is None:
+            change.checkpoints_valid = (marks[0], self._after) if marks else (0, -1)
+        newest, latest = results[self._newest], results[self._latest]
+        return Position(self._engine.model, self.setup, self._today, as_of, self._diary, newest, latest)
 
 
 def _marks(as_of: int) -> tuple[int, ...]:

@@ -13,9 +13,6 @@ import numpy as np
 Array = Any
 """A NumPy or an ndonnx array of float64."""
 
-# `discounted` scales by growth ** days, which must stay finite at the fastest growth in use, 3.
-MAX_DAYS = 512
-
 
 def namespace(array: Array) -> Any:
     return array.__array_namespace__()
@@ -67,21 +64,6 @@ def softmax(log_weights: Array) -> Array:
 def flatten(array: Array) -> Array:
     """[a, b, day] as [a x b, day]."""
     return array.reshape(-1, array.shape[-1])
-
-
-def daily_growth(half_life: float) -> float:
-    return 2 ** (1 / half_life)
-
-
-def discounted(carry: Array, increments: Array, growth: Array) -> tuple[Array, Array]:
-    """Sums that forget, before and after each day's increment. `growth` is `daily_growth` ** (1, 2, ..)."""
-    before = (sum_before(increments * growth) + carry) / growth
-    return before, before + increments
-
-
-def delayed(last: Array, series: Array) -> Array:
-    """Each day's value from the day before; `last` is the one before the first."""
-    return namespace(series).concat([last, series[..., :-1]], axis=-1)
 
 
 def number(condition: Array) -> Array:

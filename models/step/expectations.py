@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import Array, clip, discounted, namespace, number, split, total
+from .arrays import Array, clip, namespace, number, split, total
 from .masses import gamma_mass, student_mass
+from .timeline import Consecutive
 
 # In answers, so a pause forgets nothing.
 HALF_LIFE = 45
@@ -78,7 +79,7 @@ def pooled(sums: Array, pseudo: Array) -> Array:
     return xp.take(sums, xp.asarray(_SOURCES), axis=0) + pseudo
 
 
-def surprisal(sums: Array, usual_bits: Array, priors: Array, values: Array, **quadrature: int) -> Surprisal:
+def surprisal(time: Consecutive, sums: Array, usual_bits: Array, priors: Array, values: Array) -> Surprisal:
     """Score `values` [1, variable, day], each day against the days before it."""
     xp = namespace(values)
     pseudo, shape_prior, resolution, is_hurdle, is_rounded, table_base, table_slope, habit = split(
@@ -91,11 +92,11 @@ def surprisal(sums: Array, usual_bits: Array, priors: Array, values: Array, **qu
     at_least_one = xp.maximum(level, 1.0)
     positive = level > 0
     is_level = number(level_or_nan == xp.asarray(LEVELS[:, None, None]))
-    growth = xp.exp(xp.cumulative_sum(answered, axis=2) * float(np.log(2) / HALF_LIFE))
+    growth = xp.exp(time.count(answered) * float(np.log(2) / HALF_LIFE))
     # Someone who always sleeps 7.5 hours should expect 7.5, though the bin is that of 7.
     exact = xp.where(given & (is_rounded > 0), values / resolution, level)
     increments = [answered, exact, exact * exact, number(positive), xp.log(at_least_one), is_level]
-    before, sums = discounted(sums, xp.concat(increments), growth)
+    before, sums = time.discounted(sums, xp.concat(increments), growth)
 
     count, sum_x, sum_squares, dof, hurdle_count, hurdle_positives, gamma = split(
         pooled(before, pseudo), [1] * 6 + [3]
@@ -104,12 +105,11 @@ def surprisal(sums: Array, usual_bits: Array, priors: Array, values: Array, **qu
     variance = (sum_squares - sum_x * expected) * (1 + 1 / count) / dof
 
     # The Gamma is most of the work, so only the hurdle variables go through it. Stress, the first, is one.
-    hurdles = xp.reshape(is_hurdle, (-1,))
+    hurdles = xp.reshape(is_hurdle[..., :1], (-1,))
     (chosen,) = xp.nonzero(hurdles)
     masses = gamma_mass(
         *split(xp.take(xp.concat([at_least_one, gamma]), chosen, axis=1), 4),
         *split(xp.take(shape_prior, chosen, axis=1), 2),
-        **quadrature,
     )
     magnitude = xp.take(masses, xp.astype(xp.cumulative_sum(hurdles) - 1, xp.int64), axis=1)
     crossing = hurdle_positives / hurdle_count
@@ -127,7 +127,7 @@ def surprisal(sums: Array, usual_bits: Array, priors: Array, values: Array, **qu
 
     # The first answers are surprising only because nothing is known yet, so they count for less.
     maturity = answered * seen / (seen + 5)
-    usual_before, usual_after = discounted(usual_bits, xp.concat([maturity, maturity * bits]), growth)
+    usual_before, usual_after = time.discounted(usual_bits, xp.concat([maturity, maturity * bits]), growth)
     usual_weight, usual_sum = split(usual_before, 2)
     excess = maturity * clip((bits * usual_weight - usual_sum) / (usual_weight + 0.5), -6.0, 6.0)
     sd = xp.sqrt(variance)

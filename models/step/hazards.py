@@ -4,19 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import (
-    Array,
-    clip,
-    combine,
-    daily_growth,
-    delayed,
-    discounted,
-    log_gamma,
-    namespace,
-    number,
-    softmax,
-    split,
-)
+from .arrays import Array, clip, combine, log_gamma, namespace, number, softmax, split
+from .timeline import Consecutive, daily_growth
 
 HALF_LIFE = 730
 RECENT_HALF_LIVES = (3, 10, 30)
@@ -81,6 +70,7 @@ def posterior(counts: Array, mixture: np.ndarray, shares: np.ndarray) -> tuple[A
 
 
 def hazards(
+    time: Consecutive,
     sums: Array,
     last_sign: Array,
     last_yesterday: Array,
@@ -92,10 +82,10 @@ def hazards(
     shares: np.ndarray,
 ) -> Hazards:
     xp = namespace(sign)
-    yesterday = delayed(last_sign, sign)
+    yesterday = time.delayed(last_sign, sign)
     transition = number(scored * (sign + 4 * yesterday) == xp.asarray(TRANSITIONS[:, None]))
     increments = xp.concat([combine(transition, _INCREMENTS), logged])
-    _, after = discounted(sums, increments, xp.asarray(_GROWTH[:, None]) ** elapsed)
+    _, after = time.discounted(sums, increments, xp.asarray(_GROWTH[:, None]) ** elapsed)
     counts, recent_attacks, recent_days, entry_clock = split(after, [6, 3, 3, 1])
 
     mean, variance = posterior(counts, mixture, shares)
@@ -106,7 +96,7 @@ def hazards(
     usual = (attacks + onset / (1 - persistence)) / days
 
     # Walk the chain over the last three days. Across an unknown day it relaxes towards the usual rate.
-    last_three = xp.concat([sign, yesterday, delayed(last_yesterday, yesterday)])
+    last_three = xp.concat([sign, yesterday, time.delayed(last_yesterday, yesterday)])
     known, attacked = xp.abs(last_three), xp.maximum(last_three, 0.0)
     lift, lift_1, lift_2 = split(known * (onset - usual) + persistence * attacked, 3)
     unknown, unknown_1, _ = split(1 - known, 3)
@@ -133,19 +123,21 @@ def hazards(
 
 
 def menstrual_window(
-    bleeding: Array, starts: Array, cycles: Array, menstruation: Array, elapsed: Array
+    time: Consecutive, bleeding: Array, starts: Array, cycles: Array, menstruation: Array, elapsed: Array
 ) -> tuple[Array, Array, Array, Array]:
     """The two clocks, the count and total length of cycles, and how likely tomorrow is in days -2 to +3."""
     xp = namespace(cycles)
     clock = _CLOCK**elapsed
-    bled_before, bleeding = discounted(bleeding, menstruation, clock)
+    bled_before, bleeding = time.discounted(bleeding, menstruation, clock)
     # A period starts on a day of bleeding that follows ten without.
     start = xp.where(bled_before < 2 * _CLOCK**-11, menstruation, 0.0)
-    started_before, starts = discounted(starts, start, clock)
+    started_before, starts = time.discounted(starts, start, clock)
     length = xp.round(xp.log(xp.maximum(started_before, _CLOCK**-70)) * float(-1 / np.log(_CLOCK)))
     # A cycle over 45 days more likely holds a period that was not logged.
     counted = xp.where(length < 46, start, 0.0)
-    _, cycles = discounted(cycles, xp.concat([counted, counted * length]), daily_growth(HALF_LIFE) ** elapsed)
+    _, cycles = time.discounted(
+        cycles, xp.concat([counted, counted * length]), daily_growth(HALF_LIFE) ** elapsed
+    )
     # One cycle of 28 days is assumed, less a day because the question is about tomorrow.
     count, days = split(combine(cycles, np.array([[1.0, 0], [-1, 1]]), np.array([[1.0], [27]])), 2)
     # Tomorrow is in the window if it is day 2 or 3 of this period, or if the next starts within three days.

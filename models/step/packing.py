@@ -7,7 +7,7 @@ from .risk import BY_VARIABLE, State, state_rows
 
 
 def empty_state(variables: int) -> State:
-    count = np.asarray(variables)
+    count = np.array([variables])
     return unpack(np.zeros((state_rows(count).sum(), 1)), count)
 
 
@@ -16,11 +16,13 @@ def pack(state: State) -> Array:
     return namespace(state.sums).concat([*state[:-2], *map(flatten, state[-2:])])
 
 
-def unpack(vector: Array, variables: Array) -> State:
-    """The inverse of `pack` for one day. `variables` is their number, as an array."""
-    xp = namespace(vector)
-    parts = split(vector, state_rows(variables))
-    parts[-2:] = [xp.reshape(part, (rows, -1, 1)) for part, rows in zip(parts[-2:], BY_VARIABLE, strict=True)]
+def unpack(vectors: Array, variables: Array) -> State:
+    """The inverse of `pack`. `variables` is their number, as an array of one."""
+    xp = namespace(vectors)
+    parts = split(vectors, state_rows(variables))
+    for place, rows in enumerate(BY_VARIABLE, -len(BY_VARIABLE)):
+        shape = xp.concat([xp.asarray(np.array([rows])), variables, xp.asarray(np.array([-1]))])
+        parts[place] = xp.reshape(parts[place], shape)
     return State(*parts)
 
 
@@ -33,6 +35,6 @@ def to_halves(state: State) -> Array:
 
 
 def from_halves(halves: Array, variables: Array) -> State:
-    """The state in `halves` [2, state size]."""
+    """The state in `halves`: [2, state size], or [person, 2, state size]."""
     xp = namespace(halves)
-    return unpack(xp.reshape(xp.sum(xp.astype(halves, xp.float64), axis=0), (-1, 1)), variables)
+    return unpack(xp.sum(xp.astype(halves, xp.float64), axis=-2, keepdims=halves.ndim == 2).T, variables)

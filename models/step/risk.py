@@ -6,20 +6,8 @@ import numpy as np
 
 from ..model import EVENING_FEATURES, HISTORY_FEATURES, Model
 from . import expectations, hazards
-from .arrays import (
-    Array,
-    clip,
-    combine,
-    daily_growth,
-    delayed,
-    discounted,
-    flatten,
-    namespace,
-    number,
-    sigmoid,
-    split,
-    total,
-)
+from .arrays import Array, clip, combine, flatten, namespace, number, sigmoid, split, total
+from .timeline import CONSECUTIVE, Consecutive, daily_growth
 
 # Rows of the day's attack-related inputs. NaN is unknown.
 DAY_ROWS = ("attack", "scored", "menstruation", "morning_attack", "morning_sleep", "morning_stress")
@@ -88,28 +76,30 @@ class Step(NamedTuple):
     """[1, day]: 0 where the evening forecast is just the usual rate, after days without an entry."""
 
 
-def step(model: Model, state: State, priors: Array, days: Array, values: Array, **quadrature: int) -> Step:
+def step(
+    model: Model, state: State, priors: Array, days: Array, values: Array, time: Consecutive = CONSECUTIVE
+) -> Step:
     """Advance `state` through consecutive days: `days` is [DAY_ROWS, day] and `values` [variable, day].
 
-    `priors` is [PRIOR_ROWS, variable, 1]. At most `arrays.MAX_DAYS` days go in at once.
+    `priors` is [PRIOR_ROWS, variable, 1]. At most `timeline.MAX_DAYS` days go in at once.
     """
     xp = namespace(values)
     given = days == days
     attack, scored, menstruation, morning_attack, _, morning_stress = split(xp.where(given, days, 0.0), 6)
     known, one, _, morning_known, slept, stressed = split(number(given), 6)
-    elapsed = xp.cumulative_sum(one, axis=1)
+    elapsed = time.count(one)
 
-    felt = expectations.surprisal(state.sums, state.usual_bits, priors, values[None, ...], **quadrature)
+    felt = expectations.surprisal(time, state.sums, state.usual_bits, priors, values[None, ...])
     sign = attack + attack - known
     logged = xp.minimum(known + morning_known + felt.answers, 1.0)
     mixture, shares = np.array(model.hazard_mixture).T, np.array(model.hazard_shares)
-    chain = hazards.hazards(*state[:3], sign, scored, logged, elapsed, mixture, shares)
-    bleeding, starts, cycles, window = hazards.menstrual_window(*state[3:6], menstruation, elapsed)
+    chain = hazards.hazards(time, *state[:3], sign, scored, logged, elapsed, mixture, shares)
+    bleeding, starts, cycles, window = hazards.menstrual_window(time, *state[3:6], menstruation, elapsed)
 
     # Exposures act on onset, so they fade as it grows likely that an attack is already running.
     deviation = flatten(felt.deviation)
     stress, sleep = split(deviation[:2, :], 2)
-    fall = xp.where(stress == 0, stress, xp.maximum(delayed(state.stress, stress) - stress, 0.0))
+    fall = xp.where(stress == 0, stress, xp.maximum(time.delayed(state.stress, stress) - stress, 0.0))
     exposures = xp.concat([felt.total, fall, window, deviation]) * (1 - chain.attack)
     shared = exposures[:_SHARED, :]
     features = xp.concat([chain.log_odds, *chain.history, shared])
@@ -124,7 +114,7 @@ def step(model: Model, state: State, priors: Array, days: Array, values: Array, 
 
     predictors = xp.concat([cohort, exposures])
     evidence, weight, weight_variance = _personal_weights(
-        state.evidence, delayed(state.predictors, predictors), attack, scored, elapsed
+        time, state.evidence, time.delayed(state.predictors, predictors), attack, scored, elapsed
     )
     personal = weight * exposures
     from_shared = personal[:_SHARED, :] + shared * xp.asarray(of_evening[~is_history, None])
@@ -134,7 +124,7 @@ def step(model: Model, state: State, priors: Array, days: Array, values: Array, 
     forecast = xp.concat([log_odds, variance, chain.attack, chain.usual_rate, reasons])
 
     # The morning revises last evening's forecast, with nothing of today but the morning's answers.
-    before = delayed(state.forecast, forecast)
+    before = time.delayed(state.forecast, forecast)
     log_odds_before, variance_before, attack_before, usual_before = split(before[:4, :], 4)
     stress_now = expectations.standardised(morning_stress - felt.expected[:, :1, :], felt.sd[:, :1, :])
     morning_features = xp.concat([morning_known, morning_known, slept, slept, stressed]) * xp.concat(
@@ -173,7 +163,7 @@ def step(model: Model, state: State, priors: Array, days: Array, values: Array, 
 
 
 def _personal_weights(
-    evidence: Array, predictors: Array, attack: Array, scored: Array, elapsed: Array
+    time: Consecutive, evidence: Array, predictors: Array, attack: Array, scored: Array, elapsed: Array
 ) -> tuple[Array, Array, Array]:
     """The new evidence, and the posterior mean and variance of each exposure's weight beyond the cohort's.
 
@@ -187,7 +177,7 @@ def _personal_weights(
     curvature = risk - risk * risk + error * error
     counted = scored * exposures
     increments = xp.concat([counted * error, counted * exposures * curvature])
-    _, evidence = discounted(evidence, increments, daily_growth(PERSONAL_HALF_LIFE) ** elapsed)
+    _, evidence = time.discounted(evidence, increments, daily_growth(PERSONAL_HALF_LIFE) ** elapsed)
     gradient, curvatures = split(evidence, 2)
     variance = 2 / (curvatures + 2 / PERSONAL_SD**2)
     estimate = gradient * variance

@@ -16,7 +16,7 @@ from ..endpoint import Call, endpoint
 from ..problems import Problem
 from ..store import versions
 from ..store.states import Change
-from ..sync.apply import apply_push, restore_version
+from ..sync.apply import restore_version
 from ..sync.parse import parse
 from ..sync.pull import Changes, Pull, pull
 
@@ -61,7 +61,7 @@ def push_changes(call: Call) -> PushReply:
     """
     query: PushQuery = call.query
     return _reply(
-        apply_push(call.service, call.person, parse(call.body), query.last_pulled_at, query.reupload)
+        call.context.pushes.apply(call.person, parse(call.body), query.last_pulled_at, query.reupload)
     )
 
 
@@ -122,7 +122,7 @@ def state(call: Call) -> State:
     change, position = forecasts.refresh(call.service, call.person)
     assert change.forecast is not None
     layout = position.setup.layout
-    stepped = from_halves(position.newest.state, np.asarray(len(layout.variables)))
+    stepped = from_halves(position.newest.state, np.array([len(layout.variables)]))
     priors = np.frombuffer(position.setup.priors, "<f4").reshape(-1, len(layout.variables)).astype(float)
     posteriors = variable_posteriors(layout.variables, priors, stepped)
     names = ["stress", "sleep", "exercise", *(f"factor:{id_}" for id_ in layout.factors)]

@@ -8,7 +8,6 @@ import fcntl
 import os
 import sqlite3
 import threading
-from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,6 +15,7 @@ from typing import Any, TypeVar
 
 from ...schema.errors import InputError
 from ...schema.migrate import migrate, pending
+from .batches import Batches
 
 Connection = sqlite3.Connection
 Result = TypeVar("Result")
@@ -43,15 +43,6 @@ def locked(path: Path, mode: int = fcntl.LOCK_EX) -> Iterator[None]:
         os.close(handle)
 
 
-class _Job:
-    __slots__ = ("done", "error", "result", "work")
-
-    def __init__(self, work: Callable[[Connection], Any]) -> None:
-        self.work, self.done = work, False
-        self.result: Any = None
-        self.error: BaseException | None = None
-
-
 class Database:
     def __init__(self, directory: Path, *, create: bool = False) -> None:
         self.directory, self.path = directory, directory / FILE
@@ -65,7 +56,7 @@ class Database:
         fcntl.flock(self._in_use, fcntl.LOCK_SH)
         self._write_lock = open_private(directory / "write.lock")
         self._turn = threading.Lock()
-        self._waiting: deque[_Job] = deque()
+        self._writes = Batches(self._commit)
         self._idle: list[Connection] = []
         # Closing any handle on the file would drop SQLite's own locks, so an existing one is not opened here.
         if not self.path.exists():
@@ -118,54 +109,22 @@ class Database:
         Whichever thread gets the turn commits the work of all who are waiting, so they share one fsync. So
         `work` may run in another thread, and must not call `write` itself.
         """
-        job = _Job(lambda connection: work(connection, *arguments))
-        self._waiting.append(job)
-        with self._turn:
-            if not job.done:
-                self._commit_waiting()
-        if job.error is not None:
-            raise job.error
-        return job.result
+        return self._writes.submit(lambda connection: work(connection, *arguments))
 
-    def _commit_waiting(self) -> None:
-        connection, jobs = self._writer, []
+    def _commit(self, jobs: list[Callable[[Connection], Any]]) -> list[Any]:
         try:
-            fcntl.flock(self._write_lock, fcntl.LOCK_EX)
-        finally:
-            while self._waiting:
-                jobs.append(self._waiting.popleft())
-        try:
-            try:
-                self._commit(jobs)
-            except Exception:
-                if len(jobs) == 1:
-                    raise
-                # One of them failed. Alone, each shows whether it was the one.
-                connection.rollback()
-                for job in jobs:
-                    try:
-                        self._commit([job])
-                    except Exception as error:
-                        job.error = error
-                        connection.rollback()
-        except BaseException as error:
-            for job in jobs:
-                job.error = error
-            connection.rollback()
-        finally:
-            fcntl.flock(self._write_lock, fcntl.LOCK_UN)
-            for job in jobs:
-                job.done = True
-
-    def _commit(self, jobs: list[_Job]) -> None:
-        self._writer.execute("BEGIN IMMEDIATE")
-        for job in jobs:
-            job.result = job.work(self._writer)
-        self._writer.commit()
+            with self.exclusive() as connection:
+                connection.execute("BEGIN IMMEDIATE")
+                results = [job(connection) for job in jobs]
+                connection.commit()
+                return results
+        except Exception as error:
+            # Alone, each shows whether it was the one that failed.
+            return [error] if len(jobs) == 1 else [self._commit([job])[0] for job in jobs]
 
     @contextmanager
     def exclusive(self) -> Iterator[Connection]:
-        """The writing connection outside any transaction, for migrations, VACUUM and checkpoints."""
+        """The writing connection with the lock held. What the block does not commit is rolled back."""
         with self._turn:
             fcntl.flock(self._write_lock, fcntl.LOCK_EX)
             try:

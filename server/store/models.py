@@ -5,6 +5,9 @@ from typing import NamedTuple
 from ...schema.errors import InputError
 from .database import Connection
 
+SIDE_BY_SIDE = "server/side-by-side.onnx"
+"""Stored with a bundle's files, but no part of the bundle."""
+
 
 class Stored(NamedTuple):
     version: str
@@ -58,7 +61,9 @@ def file(connection: Connection, version: str, name: str) -> bytes | None:
 
 
 def files(connection: Connection, version: str) -> dict[str, bytes]:
-    return dict(connection.execute("SELECT name, content FROM model_files WHERE version = ?", (version,)))
+    """The bundle."""
+    query = "SELECT name, content FROM model_files WHERE version = ? AND name != ?"
+    return dict(connection.execute(query, (version, SIDE_BY_SIDE)))
 
 
 def has_real_people(connection: Connection) -> bool:

@@ -54,11 +54,15 @@ def _rows(found: Iterable[tuple[str, str, int, bytes | None]]) -> list[Row]:
 
 def find(connection: Connection, person: int, table: str, ids: Sequence[str]) -> dict[str, tuple[int, Row]]:
     """The sequence number and stored version of those of `ids` that exist."""
+    match, wanted = (
+        ("= ?", ids[0]) if len(ids) == 1 else ("IN (SELECT value FROM json_each(?))", encode(ids).decode())
+    )
     found = connection.execute(
-        "SELECT key, tbl, id, rank, CAST(body AS BLOB) FROM records"
-        " WHERE person = ? AND tbl = ? AND id IN (SELECT value FROM json_each(CAST(? AS TEXT)))",
-        (person, table, encode(ids)),
+        f"SELECT key, tbl, id, rank, CAST(body AS BLOB) FROM records WHERE person = ? AND tbl = ? AND id {match}",
+        (person, table, wanted),
     ).fetchall()
+    if not found:
+        return {}
     rows = _rows(item[1:] for item in found)
     return {row.id: (item[0] & LAST_SEQUENCE, row) for item, row in zip(found, rows, strict=True)}
 

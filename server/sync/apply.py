@@ -1,38 +1,32 @@
-"""Applying a push. Every edit that reaches the server ends up current or recoverable."""
+"""Applying a push: its records, the state and the forecast that follow, all or nothing."""
 
-import hashlib
-from typing import Literal
+from collections import defaultdict
+from typing import NamedTuple
 
 import msgspec
 
-from ...schema.records import Notice
 from .. import forecasts
 from ..problems import Problem
 from ..service import Service
-from ..store import records, versions
+from ..state import Stepping, is_next_entry
+from ..store import records, states, versions
+from ..store.batches import Batches
 from ..store.database import Connection
-from ..store.records import Row
 from ..store.states import Change
-from ..store.versions import Kept
-from .parse import Fault, Push, TableChanges, parse
-from .rules import Rules
+from .parse import Push, parse
+from .reconcile import ORDER, Reconciliation
 
-# The profile says when tomorrow is, and the factors what their values may be.
-_ORDER = ("profile", "factors", "entries", "episodes", "doses", "factor_values")
-_NOTICE_VALUE_CHARACTERS = 1000
+# A form or two, with its custom factors.
+_MAX_SHARED_RECORDS = 32
 
 
 def apply_push(
     service: Service, person: int, push: Push, last_pulled_at: int, reupload: bool = False
 ) -> Change:
-    """Store a push with the state and forecast that follow, all or nothing. See `Change.refused`.
-
-    A `reupload` follows a restore from backup. The phone's cursor then says nothing of the server's rows, so the
-    later `recorded_at` wins.
-    """
+    """The change that was committed. If it is `refused`, it holds only history."""
 
     def plan(connection: Connection, change: Change) -> None:
-        _Reconciliation(connection, change, push, last_pulled_at, reupload).run()
+        Reconciliation(connection, change, push, last_pulled_at, reupload).run()
         if not change.refused:
             forecasts.update(service, connection, change)
 
@@ -42,134 +36,69 @@ def apply_push(
 def restore_version(service: Service, person: int, version: int) -> Change:
     """Make a version from the history current again, as a new edit."""
     kept = service.db.read(versions.one, person, version)
-    if kept is None or kept.table not in _ORDER:
+    if kept is None or kept.table not in ORDER:
         raise Problem("not_found", "There is no such version of a diary record.")
     columns = msgspec.json.decode(kept.body, type=dict[str, msgspec.Raw]) | {"recorded_at": service.now()}
     push = parse(records.encode({kept.table: {"created": [columns]}}))
     return apply_push(service, person, push, records.LAST_SEQUENCE)
 
 
-class _Reconciliation:
-    def __init__(
-        self, connection: Connection, change: Change, push: Push, cursor: int, reupload: bool
-    ) -> None:
-        self.connection, self.change, self.push = connection, change, push
-        self.cursor, self.reupload = cursor, reupload
-        self.rules = Rules(connection, change, push)
-        self.writes: dict[tuple[str, str], tuple[Row, Row | None]] = {}
-        self.resend: list[Row] = []
-        """Stored rows that the phone must pull again, because its own copy was not accepted."""
-        self.conflicts: list[Fault] = []
+class _Arrival(NamedTuple):
+    person: int
+    push: Push
+    last_pulled_at: int
+    reupload: bool
 
-    def run(self) -> None:
-        change = self.change
-        for table in _ORDER:
-            if changes := self.push.tables.get(table):
-                self._table(table, changes)
-        change.kept += self.push.as_sent + self.rules.as_sent
-        if change.refused:
-            change.kept += [
-                Kept(row.table, row.id, row.body, "refused") for row, _ in self.writes.values() if row.body
+
+class Pushes:
+    """`apply_push` for a busy server. Next entries that arrive together share a snapshot, a step and a commit.
+
+    Any other push, and one that meets a fault or a newer commit, is applied alone in its own thread.
+    """
+
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self._batches = Batches(self._apply_together)
+
+    def apply(self, person: int, push: Push, last_pulled_at: int, reupload: bool) -> Change:
+        arrival = _Arrival(person, push, last_pulled_at, reupload)
+        is_small = (
+            sum(len(t.created) + len(t.updated) + len(t.deleted) for t in push.tables.values())
+            <= _MAX_SHARED_RECORDS
+        )
+        return (is_small and self._batches.submit(arrival)) or apply_push(self._service, *arrival)
+
+    def _apply_together(self, arrivals: list[_Arrival]) -> list[Change | None]:
+        def commit(connection: Connection, changes: list[Change | None]) -> list[Change | None]:
+            return [
+                change if change and (change.is_empty or states.commit(connection, change)) else None
+                for change in changes
             ]
-            self.resend = [row for row in self.resend if row.body is None]
-        else:
-            for row, old in self.writes.values():
-                change.put(row, old)
-                if old and row.body and 0 < row.rank < old.rank:
-                    self._conflict(old, "An older edit from another device replaced this version.")
-            self._notify("set_aside", self.push.faults + self.rules.faults)
-            self._resend_set_aside()
-        for row in self.resend:
-            if (row.table, row.id) not in change.rows:
-                change.put(row)
-        self._notify("conflict", self.conflicts)
 
-    def _table(self, table: str, changes: TableChanges) -> None:
-        change = self.change
-        pushed = changes.created + changes.updated
-        stored = records.find(
-            self.connection, change.base.person, table, [r.id for r in pushed] + changes.deleted
-        )
-        for id_ in changes.deleted:
-            sequence, old = stored.get(id_, (0, None))
-            if old and old.body:
-                if table == "profile":
-                    self.resend.append(old)
-                    continue
-                change.refused |= sequence > self.cursor and not self.reupload
-                self.writes[table, id_] = Row(table, id_, change.now, None, None), old
-                if table == "factors":
-                    self.rules.forget_factor(id_)
+        try:
+            changes = self._service.db.read(self._plan, arrivals)
+            return self._service.db.write(commit, changes) if any(changes) else changes
+        except Exception:
+            return [None] * len(arrivals)
 
-        deleted = set(changes.deleted) if table != "profile" else ()
-        for index, sent in enumerate(pushed):
-            sequence, old = stored.get(sent.id, (0, None))
-            record = self.rules.check(table, sent, old.record if old else None)
-            if record is None:
-                continue
-            row = records.row_of(table, record, change.now)
-            if sent.id in deleted:
-                self._keep(row, "deleted")
-                continue
-            # Of two versions in one push, the later stands.
-            if twin := self.writes.pop((table, sent.id), None):
-                self._keep(twin[0], "overwritten")
-            if old is None:
-                self.writes[table, sent.id] = row, None
-            elif record == old.record:
-                # A retry, or a value that was put back to what is stored.
-                if record != sent:
-                    self.resend.append(old)
-            else:
-                self._edit(row, old, sequence, is_update=index >= len(changes.created))
-
-    def _edit(self, row: Row, old: Row, sequence: int, is_update: bool) -> None:
-        if self.reupload:
-            if row.rank < old.rank or (old.body is None and not row.rank):
-                self._keep(row, "refused")
-                self.resend.append(old)
-                return
-        elif old.body is None and (is_update or sequence > self.cursor):
-            self.change.refused = True
-            self._conflict(row, "This edit arrived after another device had deleted the record.")
-            if sequence <= self.cursor:
-                self.resend.append(old)
-        elif sequence > self.cursor:
-            self.change.refused = True
-        self.writes[row.table, row.id] = row, old
-
-    def _keep(self, row: Row, reason: versions.Reason) -> None:
-        self.change.kept.append(Kept(row.table, row.id, row.body or b"", reason))
-
-    def _conflict(self, loser: Row, message: str) -> None:
-        self.conflicts.append(
-            Fault(loser.table, loser.id, None, loser.body or b"", f"{message} It can be restored.")
-        )
-
-    def _resend_set_aside(self) -> None:
-        for fault in self.push.faults + self.rules.faults:
-            if fault.table in _ORDER and (fault.column is None or fault.table == "profile"):
-                found = records.find(self.connection, self.change.base.person, fault.table, [fault.record_id])
-                self.resend += [row for _, row in found.values()]
-
-    def _notify(self, kind: Literal["set_aside", "conflict"], faults: list[Fault]) -> None:
-        if not faults:
-            return
-        # The id follows from the content, so a retry adds no second notice.
-        by_id = {hashlib.sha256(records.encode(fault)).hexdigest()[:20]: fault for fault in faults}
-        change = self.change
-        for id_ in (
-            by_id.keys() - records.find(self.connection, change.base.person, "notices", list(by_id)).keys()
-        ):
-            fault = by_id[id_]
-            notice = Notice(
-                id=id_,
-                kind=kind,
-                table_name=fault.table,
-                record_id=fault.record_id,
-                column_name=fault.column,
-                value=fault.value.decode()[:_NOTICE_VALUE_CHARACTERS],
-                message=fault.message,
-                noticed_at=change.now,
-            )
-            change.put(records.row_of("notices", notice, change.now))
+    def _plan(self, connection: Connection, arrivals: list[_Arrival]) -> list[Change | None]:
+        now, changes, engine = self._service.now(), [], None
+        by_kinds: dict[tuple[str, ...], list[Stepping]] = defaultdict(list)
+        for person, push, last_pulled_at, reupload in arrivals:
+            change = Change(states.standing(connection, person), now)
+            Reconciliation(connection, change, push, last_pulled_at, reupload).run()
+            quick = not change.refused and is_next_entry(change)
+            changes.append(change if quick else None)
+            if quick:
+                engine = self._service.engine(connection, change.base)
+                stepping = Stepping(connection, change, engine)
+                by_kinds[tuple(factor.kind for factor in stepping.setup.layout.factors.values())].append(
+                    stepping
+                )
+        for group in by_kinds.values():
+            assert engine is not None
+            for stepping, results in zip(
+                group, engine.run_together([each.run for each in group]), strict=True
+            ):
+                forecasts.issue(connection, stepping.change, stepping.finish(results))
+        return changes

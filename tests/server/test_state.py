@@ -2,13 +2,15 @@
 
 import base64
 import shutil
+import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from phones import NOON, TODAY, Local, as_json, day, entry
+from phones import NOON, TODAY, Local, Phone, as_json, day, entry
 
 from interictal.models.replay import replay
 from interictal.models.simulate import entries_of, simulate
@@ -240,3 +242,27 @@ def test_a_wrong_clock_or_a_mistyped_year_does_not_corrupt_the_state(server):
     careful.push(*usual, entry("fixed", 0, headache=False))
     assert phone.state()["as_of"] == day(0)
     assert phone.state()["next_day_risk"] == pytest.approx(careful.state()["next_day_risk"], abs=0.002)
+
+
+def test_entries_that_arrive_together_give_what_they_give_alone(server):
+    diaries = [as_json(entries_of(person.diary)) for person in simulate(12, 40, start=day_number(TODAY) - 39)]
+    together, alone = ([server.phone() for _ in diaries] for _ in "ab")
+    for number, (one, other, diary) in enumerate(zip(together, alone, diaries, strict=True)):
+        for phone in (one, other):
+            phone.set_profile(usual_sleep=5 + number / 4)
+            if number % 3 == 0:
+                phone.push(
+                    {"id": "f", "name": "F", "kind": ["hurdle", "binary"][number % 2]}, table="factors"
+                )
+            phone.push(*diary[:-6])
+    with ThreadPoolExecutor(len(diaries)) as pool:
+        for place in range(-6, 0):
+            pushes = [{"entries": {"created": [diary[place]]}} for diary in diaries]
+            # While the first waits for the write lock, the others gather.
+            with server.service.db.exclusive():
+                replies = pool.map(Phone.send, together, pushes)
+                time.sleep(0.05)
+            for reply, phone, push in zip(list(replies), alone, pushes, strict=True):
+                assert reply.json() == phone.send(push).json()
+    for one, other in zip(together, alone, strict=True):
+        np.testing.assert_allclose(whole_state(one)[1], whole_state(other)[1], rtol=1e-6, atol=2e-5)

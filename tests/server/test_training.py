@@ -7,6 +7,7 @@ from phones import as_json
 
 from interictal.export import bundle
 from interictal.models.simulate import Scenario, entries_of, simulate
+from interictal.server.store import models
 
 
 @pytest.fixture(autouse=True)
@@ -15,7 +16,9 @@ def quick_bundles(monkeypatch, server):
     phone = server.phone("placeholder", simulated=True)
     version = phone.get("/v1/models/current")["version"]
     graph = phone.request("GET", f"/v1/models/{version}/step.onnx").content
+    other = server.service.db.read(models.file, version, models.SIDE_BY_SIDE)
     monkeypatch.setattr(bundle, "build_bundle", lambda model: {"step.onnx": graph})
+    monkeypatch.setattr(bundle, "build_side_by_side", lambda model: other)
 
 
 def enrol(server, count, seed=0, **details):

@@ -1,0 +1,149 @@
+"""Comparing a push with what is stored. Every edit that reaches the server ends up current or recoverable."""
+
+import hashlib
+from typing import Literal
+
+from ...schema.records import Notice
+from ..store import records, versions
+from ..store.database import Connection
+from ..store.records import Row
+from ..store.states import Change
+from ..store.versions import Kept
+from .parse import Fault, Push, TableChanges
+from .rules import Rules
+
+# The profile says when tomorrow is, and the factors what their values may be.
+ORDER = ("profile", "factors", "entries", "episodes", "doses", "factor_values")
+_NOTICE_VALUE_CHARACTERS = 1000
+
+
+class Reconciliation:
+    """`run` fills in `change` with rows, history and notices, or marks it refused.
+
+    A `reupload` follows a restore from backup. The phone's cursor then says nothing of the server's rows, so the
+    later `recorded_at` wins.
+    """
+
+    def __init__(
+        self, connection: Connection, change: Change, push: Push, cursor: int, reupload: bool
+    ) -> None:
+        self.connection, self.change, self.push = connection, change, push
+        self.cursor, self.reupload = cursor, reupload
+        self.rules = Rules(connection, change, push)
+        self.writes: dict[tuple[str, str], tuple[Row, Row | None]] = {}
+        self.resend: list[Row] = []
+        """Stored rows that the phone must pull again, because its own copy was not accepted."""
+        self.conflicts: list[Fault] = []
+
+    def run(self) -> None:
+        change = self.change
+        for table in ORDER:
+            if changes := self.push.tables.get(table):
+                self._table(table, changes)
+        change.kept += self.push.as_sent + self.rules.as_sent
+        if change.refused:
+            change.kept += [
+                Kept(row.table, row.id, row.body, "refused") for row, _ in self.writes.values() if row.body
+            ]
+            self.resend = [row for row in self.resend if row.body is None]
+        else:
+            for row, old in self.writes.values():
+                change.put(row, old)
+                if old and row.body and 0 < row.rank < old.rank:
+                    self._conflict(old, "An older edit from another device replaced this version.")
+            self._notify("set_aside", self.push.faults + self.rules.faults)
+            self._resend_set_aside()
+        for row in self.resend:
+            if (row.table, row.id) not in change.rows:
+                change.put(row)
+        self._notify("conflict", self.conflicts)
+
+    def _table(self, table: str, changes: TableChanges) -> None:
+        change = self.change
+        pushed = changes.created + changes.updated
+        stored = records.find(
+            self.connection, change.base.person, table, [r.id for r in pushed] + changes.deleted
+        )
+        for id_ in changes.deleted:
+            sequence, old = stored.get(id_, (0, None))
+            if old and old.body:
+                if table == "profile":
+                    self.resend.append(old)
+                    continue
+                change.refused |= sequence > self.cursor and not self.reupload
+                self.writes[table, id_] = Row(table, id_, change.now, None, None), old
+                if table == "factors":
+                    self.rules.forget_factor(id_)
+
+        deleted = set(changes.deleted) if table != "profile" else ()
+        for index, sent in enumerate(pushed):
+            sequence, old = stored.get(sent.id, (0, None))
+            record = self.rules.check(table, sent, old.record if old else None)
+            if record is None:
+                continue
+            row = records.row_of(table, record, change.now)
+            if sent.id in deleted:
+                self._keep(row, "deleted")
+                continue
+            # Of two versions in one push, the later stands.
+            if twin := self.writes.pop((table, sent.id), None):
+                self._keep(twin[0], "overwritten")
+            if old is None:
+                self.writes[table, sent.id] = row, None
+            elif record == old.record:
+                # A retry, or a value that was put back to what is stored.
+                if record != sent:
+                    self.resend.append(old)
+            else:
+                self._edit(row, old, sequence, is_update=index >= len(changes.created))
+
+    def _edit(self, row: Row, old: Row, sequence: int, is_update: bool) -> None:
+        if self.reupload:
+            if row.rank < old.rank or (old.body is None and not row.rank):
+                self._keep(row, "refused")
+                self.resend.append(old)
+                return
+        elif old.body is None and (is_update or sequence > self.cursor):
+            self.change.refused = True
+            self._conflict(row, "This edit arrived after another device had deleted the record.")
+            if sequence <= self.cursor:
+                self.resend.append(old)
+        elif sequence > self.cursor:
+            self.change.refused = True
+        self.writes[row.table, row.id] = row, old
+
+    def _keep(self, row: Row, reason: versions.Reason) -> None:
+        self.change.kept.append(Kept(row.table, row.id, row.body or b"", reason))
+
+    def _conflict(self, loser: Row, message: str) -> None:
+        self.conflicts.append(
+            Fault(loser.table, loser.id, None, loser.body or b"", f"{message} It can be restored.")
+        )
+
+    def _resend_set_aside(self) -> None:
+        for fault in self.push.faults + self.rules.faults:
+            if fault.table in ORDER and (fault.column is None or fault.table == "profile"):
+                found = records.find(self.connection, self.change.base.person, fault.table, [fault.record_id])
+                self.resend += [row for _, row in found.values()]
+
+    def _notify(self, kind: Literal["set_aside", "conflict"], faults: list[Fault]) -> None:
+        if not faults:
+            return
+        # The id follows from the content, so a retry adds no second notice.
+        by_id = {hashlib.sha256(records.encode(fault)).hexdigest()[:20]: fault for fault in faults}
+        change = self.change
+        for id_ in (
+            by_id.keys() - records.find(self.connection, change.base.person, "notices", list(by_id)).keys()
+        ):
+            fault = by_id[id_]
+            notice = Notice(
+                id=id_,
+                kind=kind,
+                table_name=fault.table,
+                record_id=fault.record_id,
+                column_name=fault.column,
+                value=fault.value.decode()[:_NOTICE_VALUE_CHARACTERS],
+                message=fault.message,
+                noticed_at=change.now,
+            )
+            change.put(records.row_of("notices", notice, change.now))
