@@ -4,6 +4,8 @@ python benchmarks/imaging_grid.py [--features 3] [--parcels 200] [--repeats 2] [
 """
 
 import argparse
+import os
+import tempfile
 import time
 import warnings
 from dataclasses import replace
@@ -87,10 +89,17 @@ def main(features, parcels, repeats, effect):
         spent = time.perf_counter() - start
         baseline = baseline or spent
         print(f"{name:22} {spent:6.1f} s  {baseline / spent:4.1f} x  AUC {nested:.3f}, grid mean {mean:.3f}")
+    others = np.array([ours(cohort, replace(protocol, seed=seed)) for seed in range(1, 5)])
+    low, high = others.min(axis=0), others.max(axis=0)
+    print(
+        f"Ours with other seeds: AUC {low[0]:.3f} to {high[0]:.3f}, grid mean {low[1]:.3f} to {high[1]:.3f}"
+    )
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     for option, default in {"features": 3, "parcels": 200, "repeats": 2, "effect": 0.6}.items():
         parser.add_argument(f"--{option}", type=type(default), default=default)
-    main(**vars(parser.parse_args()))
+    # Results saved by an interrupted run would make ours look faster.
+    with tempfile.TemporaryDirectory() as os.environ["XDG_CACHE_HOME"]:
+        main(**vars(parser.parse_args()))

@@ -181,13 +181,15 @@ def test_the_real_abide_tables_run_end_to_end(cli, shared, tmp_path):
 def test_a_dask_cluster_that_loses_a_worker_gives_the_local_result(cli, cache, table):
     from distributed import LocalCluster
 
-    command = ("imaging", "evaluate", table, "--json", "--grid", *QUICK, "--repeats", 4)
+    command = ("imaging", "evaluate", table, "--json", "--grid", *QUICK, "--repeats", 6)
     local = cli(*command).stdout
     # A scheduler alone: the workers are processes of our own, which nothing restarts.
     with LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster:
         address, known = cluster.scheduler_address, cluster.scheduler.workers
         start = [sys.executable, "-m", "distributed.cli.dask_worker", address, "--host", "127.0.0.1"]
         start += ["--no-nanny", "--no-dashboard", "--dashboard-address", "127.0.0.1:0", "--nthreads", "1"]
+        # Or the first to import could finish the grid while the other is still importing.
+        start += ["--preload", "interictal.models.imaging.analysis"]
         workers = [subprocess.Popen([*start, "--name", name], cwd=cache) for name in ("stays", "goes")]
         lost = []
 
@@ -208,7 +210,7 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_local_result(cli, cache, t
             for worker in workers:
                 worker.kill()
                 worker.wait()
-    assert 0 < lost[0] < 20
+    assert 0 < lost[0] < 30
     assert remote == local
 
 
