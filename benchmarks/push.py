@@ -2,8 +2,8 @@
 
 python benchmarks/push.py [send] [due] [serve] [--messages N] [--runs N]
 
-It needs pywebpush and psutil. The people are simulated, and the push service is a loopback stand-in with TLS, in a process
-of its own, that answers after 50 ms.
+It needs pywebpush and psutil. The people are simulated, and the push service is a loopback stand-in with TLS,
+in a process of its own, that answers after 50 ms.
 """
 
 import argparse

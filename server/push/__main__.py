@@ -1,5 +1,6 @@
 """One scheduled round, as a child of `serve`."""
 
+import asyncio.sslproto
 import logging
 import os
 import signal
@@ -25,6 +26,8 @@ def main() -> None:
     threading.Thread(target=follow_parent, daemon=True).start()
     # Syncing phones come first.
     os.nice(10)
+    # asyncio gives each TLS connection 256 kB to read into, and a push service's reply is a few hundred bytes.
+    asyncio.sslproto.SSLProtocol.max_size = 4096
     handler = logging.StreamHandler()
     handler.setFormatter(JsonFormatter())
     log.addHandler(handler)

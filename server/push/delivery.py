@@ -2,6 +2,7 @@
 
 import asyncio
 import fcntl
+import gc
 import random
 import resource
 import time
@@ -23,10 +24,9 @@ from .senders import Senders
 from .timetable import off_peak, plan
 
 LOCK = "push.lock"
-# Messages composed and committed together. A sync may have to wait for that commit.
-_BATCH = 50
-# Requests in flight in one lane, and lanes at once.
-_WIDTH = 200
+# Requests in flight in one lane. A scheduled round shares the machine with sync, so it goes gently.
+_WIDTH = 288
+_SCHEDULED_WIDTH = 48
 _LANES = 256
 _OPEN_FILES = 10_000
 _LONGEST_WAIT = 3600
@@ -46,7 +46,7 @@ def send_due(service: Service, at: int | None = None) -> Report:
 
     Credentials are dated by the service's clock even then, because the push services check them by theirs.
     """
-    round_ = _Round(service, service.now if at is None else lambda: at)
+    round_ = _Round(service, service.now if at is None else lambda: at, _WIDTH)
     # One round at a time, in any process. The system frees the lock of one that crashes.
     with locked(service.db.directory / LOCK):
         while plan(service.db, round_.now(), scheduled=False):
@@ -57,7 +57,7 @@ def send_due(service: Service, at: int | None = None) -> Report:
 
 def follow_schedule(service: Service, stopping: Callable[[], bool]) -> Report:
     """Send until nothing is ready, taking up what falls due meanwhile. Does nothing if a round is running."""
-    round_ = _Round(service, service.now, stopping)
+    round_ = _Round(service, service.now, _SCHEDULED_WIDTH, stopping)
     try:
         with locked(service.db.directory / LOCK, fcntl.LOCK_EX | fcntl.LOCK_NB):
             asyncio.run(round_.run(follow=True))
@@ -86,22 +86,23 @@ def send_test(service: Service, person: int) -> list[tuple[Registration, Outcome
 
 class _Round:
     def __init__(
-        self, service: Service, now: Callable[[], int], stopping: Callable[[], bool] = lambda: False
+        self,
+        service: Service,
+        now: Callable[[], int],
+        width: int,
+        stopping: Callable[[], bool] = lambda: False,
     ) -> None:
         self.service, self.db, self.now, self.stopping = service, service.db, now, stopping
         self.report = Report()
+        # A batch is composed and committed together, and a sync may have to wait for that commit.
+        self._width, self._batch = width, max(width // 8, 1)
         self._senders = Senders(service)
         self._lanes: dict[str, asyncio.Task[None]] = {}
         self._open_lanes = asyncio.Semaphore(_LANES)
         self._results: list[tuple[Queued, Outcome]] = []
 
     async def run(self, follow: bool = False) -> None:
-        # A few busy lanes need more sockets than a process may open by default.
-        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-        if 0 < soft < _OPEN_FILES:
-            resource.setrlimit(
-                resource.RLIMIT_NOFILE, (hard if 0 < hard < _OPEN_FILES else _OPEN_FILES, hard)
-            )
+        _make_room()
         # Names are resolved in threads, and one slow name must not keep another lane's waiting.
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_LANES))
         try:
@@ -131,7 +132,7 @@ class _Round:
         return time.monotonic()
 
     async def _drain(self, lane: str, ids: list[int]) -> None:
-        room = asyncio.Semaphore(_WIDTH)
+        room = asyncio.Semaphore(self._width)
         setbacks: list[Outcome] = []
         """The retries since the host last gave another answer."""
 
@@ -145,22 +146,22 @@ class _Round:
             room.release()
 
         async with self._open_lanes, asyncio.TaskGroup() as flying:
-            for start in range(0, len(ids), _BATCH):
+            for start in range(0, len(ids), self._batch):
                 # Room comes first, so that no composed message grows old behind a slow host.
-                for _ in range(_BATCH):
+                for _ in range(self._batch):
                     await room.acquire()
                 if self.stopping():
                     return
-                if len(setbacks) >= _WIDTH:
+                if len(setbacks) >= self._width:
                     # The host is down or wants a pause, so the rest wait without trying.
                     until = self.now() + int(1000 * max(setbacks[-1].wait, setbacks[-1].retry_after))
                     self.db.write(push_queue.postpone, ids[start:], until)
                     self.report.counts["retrying"] += len(ids) - start
                     return
-                batch = self._compose(lane, ids[start : start + _BATCH])
+                batch = self._compose(lane, ids[start : start + self._batch])
                 for queued, message in batch:
                     flying.create_task(send(queued, message))
-                for _ in range(_BATCH - len(batch)):
+                for _ in range(self._batch - len(batch)):
                     room.release()
                 await asyncio.sleep(0)
 
@@ -193,7 +194,7 @@ class _Round:
             push_queue.count_attempts(connection, [queued.id for queued, _ in batch])
 
         self.db.write(commit)
-        self.report.counts.update(message for _, message in composed if message == "skipped")
+        self.report.counts.update("skipped" for _, message in composed if message == "skipped")
         return batch
 
     def _record(self) -> None:
@@ -204,6 +205,15 @@ class _Round:
             self.report.counts[{"sent": "sent", "retry": "retrying"}.get(outcome.action, "failed")] += 1
             if outcome.problem:
                 self.report.problems[outcome.problem] += 1
+
+
+def _make_room() -> None:
+    # A few busy lanes need more sockets than a process may open by default.
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 < soft < _OPEN_FILES:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (hard if 0 < hard < _OPEN_FILES else _OPEN_FILES, hard))
+    # By default, looking through the requests in flight for cycles takes a tenth of a round.
+    gc.set_threshold(20_000)
 
 
 def _record(connection: Connection, results: list[tuple[Queued, Outcome]], now: int) -> None:

@@ -8,7 +8,6 @@ from msgspec.structs import replace
 
 from ...schema.days import day_date, local_day
 from ...schema.records import Entry, Forecast, Profile
-from .. import forecasts
 from ..service import Service
 from ..store import people, push_queue, records, states
 from ..store.database import Connection
@@ -114,6 +113,8 @@ class Composer:
             change = self._changes[person] = Change(states.standing(self.connection, person), self.now)
             change.forecast = _issued_last_night(self.connection, change.base, day)
             if change.forecast is None:
+                from .. import forecasts  # Many rounds can do without NumPy and the runtime.
+
                 forecasts.update(self.service, self.connection, change)
         return cast(Forecast, self._changes[person].forecast)
 

@@ -44,8 +44,8 @@ def test_a_burst_shares_one_connection_and_one_token(server, provider, run, capl
     caplog.set_level(logging.DEBUG)
     provider.latency = 0.01
     name = server.phone().name
-    inboxes = [provider.register(server.phone(name)) for _ in range(250)]
-    assert run() == {"sent": 250}
+    inboxes = [provider.register(server.phone(name)) for _ in range(300)]
+    assert run() == {"sent": 300}
     assert all(len(inbox.messages) == 1 for inbox in inboxes)
     assert provider.connections == len(provider.tokens) == 1
     secret = inboxes[0].address.get("token") or inboxes[0].address["fid"]

@@ -212,7 +212,6 @@ def test_a_stalled_service_holds_up_no_other_even_for_what_falls_due_later(serve
 
 
 def test_a_failing_service_is_not_asked_for_every_message(server, web, run, monkeypatch):
-    monkeypatch.setattr("interictal.server.push.delivery._BATCH", 2)
     monkeypatch.setattr("interictal.server.push.delivery._WIDTH", 4)
     inboxes = [web.register(server.phone()) for _ in range(20)]
     web.down = True
