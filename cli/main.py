@@ -35,7 +35,7 @@ COMMANDS = {
 }
 
 # A library that an extra brings -> that extra.
-EXTRAS = {"duckdb": "comorbidity", "nibabel": "imaging", "dask": "cluster", "distributed": "cluster"}
+EXTRAS = {"nibabel": "imaging", "dask": "cluster", "distributed": "cluster"}
 
 
 class Commands(click.Group):

@@ -98,8 +98,8 @@ def _(array: ndx.Array, sizes: Array | Sequence[int] | int, axis: int = 0) -> li
 
 
 @arrays.sum_before.register
-def _(array: ndx.Array) -> Array:
-    return ndx.asarray(op.cumsum(array.unwrap_spox(), op.const(-1), exclusive=1))
+def _(array: ndx.Array, start: Array = 0.0) -> Array:
+    return ndx.asarray(op.cumsum(array.unwrap_spox(), op.const(-1), exclusive=1)) + start
 
 
 @arrays.combine.register

@@ -1,6 +1,5 @@
 """A state's posteriors, in the papers' terms."""
 
-import numpy as np
 from msgspec import Struct
 
 from ..schema.variables import Kind, Variable
@@ -58,9 +57,7 @@ def _beta(alpha: float, total: float) -> Beta:
 def hazard_posteriors(model: Model, state: State) -> tuple[Beta, Beta]:
     """Onset and continuation: the Betas with the mean and variance of the mixture."""
     counts = state.hazard_sums[: len(hazards.TRANSITIONS)]
-    mean, variance = hazards.posterior(
-        counts, np.array(model.hazard_mixture).T, np.array(model.hazard_shares)
-    )
+    mean, variance = hazards.posterior(counts, model.hazard_mixture, model.hazard_shares)
     weight = mean * (1 - mean) / variance - 1
     onset, continuation = map(_beta, (mean * weight).ravel().tolist(), weight.ravel().tolist())
     return onset, continuation

@@ -139,7 +139,7 @@ def _stress(levels: Floats, prior: PaperPrior) -> tuple[Floats, Floats]:
     sums = [part[None, None, above] for part in (x, count, sum_x, sum_log)]
     if above.any():
         mass = gamma_mass(
-            *sums, _GAMMA_A, prior.stress_shape_b, rate_a=_GAMMA_A, shape_points=10, bin_points=32
+            *sums, _GAMMA_A, prior.stress_shape_b, rate_a=_GAMMA_A, shape_points=12, bin_points=32
         )
         log_mass[above] += np.log(np.clip(mass[0, 0], 1e-300, 1))
     shape, _ = shape_mode(count, count * np.log(sum_x) + prior.stress_shape_b - sum_log, 2 * _GAMMA_A)

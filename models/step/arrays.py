@@ -6,6 +6,7 @@ Those marked `singledispatch` are one ONNX operator each, which the array API wo
 
 from collections.abc import Sequence
 from functools import singledispatch
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -21,16 +22,20 @@ def namespace(array: Array) -> Any:
 @singledispatch
 def split(array: Array, sizes: Array | Sequence[int] | int, axis: int = 0) -> list[Array]:
     """Consecutive pieces of these sizes or, given a number, that many equal ones. Each keeps the axis."""
-    return np.split(array, sizes if isinstance(sizes, int) else np.cumsum(sizes)[:-1], axis)
+    lengths = [array.shape[axis] // sizes] * sizes if isinstance(sizes, int) else list(sizes)
+    before = (slice(None),) * axis
+    return [
+        array[(*before, slice(end - length, end))]
+        for length, end in zip(lengths, accumulate(lengths), strict=True)
+    ]
 
 
 @singledispatch
-def sum_before(array: Array) -> Array:
-    """For each day, the sum over the days before it."""
+def sum_before(array: Array, start: Array = 0.0) -> Array:
+    """For each day, `start` and the sum over the days before it."""
     sums = np.empty_like(array)
-    sums[..., 0] = 0
-    np.cumsum(array[..., :-1], axis=-1, out=sums[..., 1:])
-    return sums
+    sums[..., :1], sums[..., 1:] = start, array[..., :-1]
+    return np.cumsum(sums, axis=-1, out=sums)
 
 
 @singledispatch

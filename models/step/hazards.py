@@ -1,11 +1,14 @@
 """The attack state, Beta posteriors for onset and continuation, and the calendar of recent days."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from .arrays import Array, clip, combine, log_gamma, namespace, number, softmax, split
 from .timeline import Consecutive, daily_growth
+
+Mixture = tuple[tuple[float, ...], ...]
 
 HALF_LIFE = 730
 RECENT_HALF_LIVES = (3, 10, 30)
@@ -46,25 +49,29 @@ class Hazards(NamedTuple):
     """0 after SILENT_DAYS without an entry, else 1."""
 
 
-def posterior(counts: Array, mixture: np.ndarray, shares: np.ndarray) -> tuple[Array, Array]:
+@lru_cache(maxsize=8)
+def _mixture_matrices(mixture: Mixture, shares: tuple[float, ...]) -> tuple[np.ndarray, ...]:
+    """Counts to a, b and a + b of each kind's three Betas; their log-gammas to log evidence; sums over kinds."""
+    kinds = len(shares)
+    spread = np.concatenate([np.eye(6), np.tile(np.eye(3), 2)])
+    prior = (spread @ np.array(mixture).T).reshape(-1, 1)
+    signs = np.kron(np.repeat([1.0, 1, -1], 3), np.eye(kinds))
+    offset = np.log(shares)[:, None] - signs @ log_gamma(prior)
+    return np.repeat(spread, kinds, axis=0), prior, signs, offset, np.kron(np.eye(2), np.ones(kinds))
+
+
+def posterior(counts: Array, mixture: Mixture, shares: tuple[float, ...]) -> tuple[Array, Array]:
     """Mean and variance [2, day] of onset and continuation, given `counts` [6, day] of TRANSITIONS.
 
-    The prior is a mixture of kinds of people: `mixture` [6, kind] holds each kind's Beta pseudo-counts. Days
-    after an unknown day are no transitions, but they do tell which kind a person is.
+    The prior is a mixture of kinds of people, each with its Beta pseudo-counts. Days after an unknown day are
+    no transitions, but they do tell which kind a person is.
     """
-    xp = namespace(counts)
-    kinds = len(shares)
-    # Rows: a, b and a + b of the three Betas, for each kind.
-    spread = np.concatenate([np.eye(6), np.tile(np.eye(3), 2)])
-    prior = (spread @ mixture).reshape(-1, 1)
-    signs = np.kron(np.repeat([1.0, 1, -1], 3), np.eye(kinds))
-    parameters = combine(counts, np.repeat(spread, kinds, axis=0), prior)
-    weights = softmax(
-        combine(log_gamma(parameters), signs, np.log(shares)[:, None] - signs @ log_gamma(prior))
-    )
+    xp, kinds = namespace(counts), len(shares)
+    spread, prior, signs, offset, over_kinds = _mixture_matrices(mixture, shares)
+    parameters = combine(counts, spread, prior)
+    weights = softmax(combine(log_gamma(parameters), signs, offset))
     a, _, both, _ = split(parameters, [2 * kinds, 4 * kinds, 2 * kinds, kinds])
     first = xp.concat([weights, weights]) * a / both
-    over_kinds = np.kron(np.eye(2), np.ones(kinds))
     mean = combine(first, over_kinds)
     return mean, combine(first * (a + 1) / (both + 1), over_kinds) - mean * mean
 
@@ -78,8 +85,8 @@ def hazards(
     scored: Array,
     logged: Array,
     elapsed: Array,
-    mixture: np.ndarray,
-    shares: np.ndarray,
+    mixture: Mixture,
+    shares: tuple[float, ...],
 ) -> Hazards:
     xp = namespace(sign)
     yesterday = time.delayed(last_sign, sign)

@@ -55,47 +55,53 @@ def gamma_mass(
     shape_b: Array,
     *,
     rate_a: float = 0,
-    shape_points: int = 5,
+    shape_points: int = 6,
     bin_points: int = 12,
 ) -> Array:
     """Mass of (level - 0.5, level + 0.5] under a Gamma of unknown shape and rate; level 1's bin starts at 0.
 
     The priors are Gamma(shape_a, shape_b) and Gamma(rate_a, b), with b included in `sum_x`. The rate
-    integrates out in closed form. The density at x is then the evidence for the sums with x added over the
-    evidence without, and each is a Gauss-Hermite sum over log shape, centred on its own mode. A fixed grid
+    integrates out in closed form. The mass is then the evidence for the sums with an x of the bin added, over
+    the evidence without. Each is a Gauss-Hermite sum over log shape, centred on its own mode: a fixed grid
     would grow coarse as the posterior narrows.
     """
     xp = namespace(level)
-    points, weights = _legendre(bin_points)
-    # Integrating over the cube root of x smooths the pole that a shape below 1 has at zero.
-    top = (level + 0.5) ** (1 / 3)
-    width = top - xp.where(level > 1, level - 0.5, 0.0) ** (1 / 3)
-    # One extra point adds nothing to the sums: it is the denominator.
-    root = top - width * xp.asarray(np.concatenate([points, [[[0.0]]]]))
-    added = xp.asarray(np.concatenate([np.ones_like(points), [[[0.0]]]]))
-    jacobian = root * root
-    x = jacobian * root
-    count, sum_x, sum_log = count + added, sum_x + added * x, sum_log + added * xp.log(x)
-
-    log_sum = xp.log(sum_x)
-    slope = count * log_sum + (shape_b - sum_log)
+    # Row 0 is without the new answer and row 1 with it, taken for now at the bin's middle.
+    counts = count + xp.asarray(np.array([0.0, 1])[:, None, None])
+    sums = xp.concat([sum_x, sum_x + level])
+    log_sums = xp.log(sums)
+    log_level = xp.log(level)
+    slopes = counts * log_sums + (shape_b - xp.concat([sum_log, sum_log + log_level]))
     # The rate's prior bears on the shape only once there is an answer.
-    mode, alpha = shape_mode(count, slope, shape_a + rate_a * xp.minimum(count, 1.0) if rate_a else shape_a)
+    mode, alpha = shape_mode(
+        counts, slopes, shape_a + rate_a * xp.minimum(counts, 1.0) if rate_a else shape_a
+    )
     step = alpha**-0.5
 
     nodes, log_weights = _hermite(shape_points)
     log_shape = xp.log(mode) + step * xp.asarray(nodes)
     shape = xp.exp(log_shape)
-    pooled = count * shape + rate_a if rate_a else count * shape
+    pooled = counts * shape + rate_a if rate_a else counts * shape
     of_shape, of_pooled = split(log_gamma(xp.concat([shape, pooled])), 2)
     log_evidence = (
-        of_pooled
-        - count * (of_shape + LOG_GAMMA_OFFSET)
-        + shape_a * log_shape
-        - shape * slope
-        - (sum_log + rate_a * log_sum if rate_a else sum_log)
-        + xp.asarray(log_weights)
+        of_pooled - counts * of_shape + shape_a * log_shape - shape * slopes + xp.asarray(log_weights)
     )
-    evidence = xp.sum(xp.exp(log_evidence - peak(log_evidence, (0, 1))), axis=0) * step
-    mass = total(evidence * jacobian * xp.asarray(np.concatenate([3 * weights, [[[0.0]]]])))
-    return mass * width / evidence[bin_points:, ...]
+    if rate_a:
+        log_evidence = log_evidence - rate_a * log_sums
+    without, with_middle = split(xp.exp(log_evidence - peak(log_evidence, (0, 1))) * step, 2, axis=1)
+
+    # Across the bin, the integrand changes by a power of x and a power of the sum. Integrating over the cube
+    # root of x smooths the pole that a shape below 1 has at zero.
+    points, weights = _legendre(bin_points)
+    top = (level + 0.5) ** (1 / 3)
+    width = top - xp.where(level > 1, level - 0.5, 0.0) ** (1 / 3)
+    root = top - width * xp.asarray(points)
+    x = root * root * root
+    log_growth = xp.log(sum_x + x) - log_sums[1:, ...]
+    change = xp.exp(shape[:, 1:, ...] * (xp.log(x) - log_level - (count + 1) * log_growth))
+    density = xp.sum(change * with_middle, axis=0)
+    if rate_a:
+        density = density * xp.exp(-rate_a * log_growth)
+    # dx / x is 3 d(root) / root. One more observation also leaves one more of `log_gamma`'s offset.
+    mass = total(density / root * xp.asarray(weights * (3 / np.exp(LOG_GAMMA_OFFSET))))
+    return mass * width / xp.sum(without, axis=0)

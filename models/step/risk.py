@@ -92,7 +92,7 @@ def step(
     felt = expectations.surprisal(time, state.sums, state.usual_bits, priors, values[None, ...])
     sign = attack + attack - known
     logged = xp.minimum(known + morning_known + felt.answers, 1.0)
-    mixture, shares = np.array(model.hazard_mixture).T, np.array(model.hazard_shares)
+    mixture, shares = model.hazard_mixture, model.hazard_shares
     chain = hazards.hazards(time, *state[:3], sign, scored, logged, elapsed, mixture, shares)
     bleeding, starts, cycles, window = hazards.menstrual_window(time, *state[3:6], menstruation, elapsed)
 

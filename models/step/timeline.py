@@ -23,7 +23,7 @@ class Consecutive:
         return before, before + increments
 
     def _undiscounted(self, carry: Array, increments: Array, growth: Array) -> Array:
-        return sum_before(increments * growth) + carry
+        return sum_before(increments * growth, carry)
 
     def delayed(self, last: Array, series: Array) -> Array:
         """Each day's value from the day before; `last` is the one before the first."""

@@ -45,7 +45,7 @@ CREATE TABLE records (
     tbl TEXT NOT NULL,
     id TEXT NOT NULL,
     day INTEGER,                                -- the last diary day that it bears on; null if on none
-    rank INTEGER NOT NULL,                      -- recorded_at, but no later than its receipt
+    rank INTEGER NOT NULL,                      -- recorded_at, but no later than its receipt; -1 if imported
     body TEXT,                                  -- JSON, as pulled; null is a tombstone
     UNIQUE (person, tbl, id)
 );

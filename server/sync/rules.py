@@ -8,6 +8,8 @@ from msgspec.structs import replace
 
 from ...schema.days import day_date, is_timezone, local_day
 from ...schema.records import (
+    EARLIEST,
+    MAX_EPISODE_DAYS,
     PROFILE_ID,
     Dose,
     Entry,
@@ -26,10 +28,6 @@ from ..store.database import Connection
 from ..store.states import Change
 from ..store.versions import Kept
 from .parse import Fault, Push
-
-EARLIEST = datetime.date(1950, 1, 1)
-# A longer one is a mistyped date, which would fill the diary with attack days.
-MAX_EPISODE_DAYS = 60
 
 
 class Rules:

@@ -1,0 +1,39 @@
+"""One day through step.onnx in Python's runtime, against one `predict_proba` of the bare classifier."""
+
+import timeit
+
+import numpy as np
+
+from interictal.export.bundle import build_bundle
+from interictal.models.model import FEATURES
+from interictal.models.priors import prior_matrix
+from interictal.models.replay import day_inputs, origin
+from interictal.models.runtime import session
+from interictal.models.simulate import Scenario, simulate
+from interictal.models.step.packing import to_halves
+from interictal.models.training import Member, as_classifier, fit
+
+
+def microseconds(work):
+    return np.median(timeit.repeat(work, number=20, repeat=300)) / 20 * 1e6
+
+
+def main():
+    model = fit([Member(person.diary) for person in simulate(40, 200, Scenario(stress_effect=0.5))]).model
+    files, classifier, row = build_bundle(model), as_classifier(model), np.zeros((1, len(FEATURES)))
+    graph, bare = session(files["step.onnx"]), microseconds(lambda: classifier.predict_proba(row))
+    print(f"The bundle is {sum(map(len, files.values())) / 1e3:.0f} KB. predict_proba takes {bare:.0f} us.")
+    for factors, days in ((0, 1), (0, 14), (17, 1), (200, 1)):
+        diary = simulate(1, days, Scenario(adherence=1, factors=factors))[0].diary
+        inputs = {
+            "state": to_halves(origin(len(diary.variables)))[0],
+            "priors": prior_matrix(diary.variables, model.priors).astype("f"),
+            "days": day_inputs(diary).astype("f"),
+            "values": diary.values.astype("f"),
+        }
+        step = microseconds(lambda inputs=inputs: graph.run(None, inputs))
+        print(f"{3 + factors} variables, {days} days: {step:.0f} us, {step / bare:.1f} times as long")
+
+
+if __name__ == "__main__":
+    main()
