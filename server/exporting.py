@@ -129,7 +129,9 @@ def write(
 
 def _write_data(data: PersonData, name: str, now: int, out: IO[bytes], period: Period) -> None:
     if name == FHIR:
-        out.writelines(fhir.bundle(data, now))
+        # Not `writelines`, during which a spooled file stays in memory.
+        for piece in fhir.bundle(data, now):
+            out.write(piece)
     elif name == TRACK_RECORD:
         out.write(records.encode(track_record(data.diary, data.forecasts, data.reported)))
     elif name == TRIGGERS:

@@ -3,13 +3,14 @@
 A short diary's file is made in place. Anything else is made by a child process, which gives its memory back.
 """
 
-import io
 import os
 import subprocess
 import sys
 import threading
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
+from tempfile import SpooledTemporaryFile
+from typing import IO
 
 import msgspec
 
@@ -19,8 +20,9 @@ from .store import exports, people
 from .store.database import Database, locked
 
 MAX_SECONDS = 120
-# About three years of twice-daily entries with their forecasts: a tenth of a second of work.
-MAX_RECORDS_IN_PLACE = 4000
+# About a year and a half of twice-daily entries with their forecasts.
+MAX_RECORDS_IN_PLACE = 2500
+_SPOOLED_BYTES = 2**18
 # Trigger tests import scipy.special, which would add 16 MB to each worker for good.
 _ALWAYS_APART = (exporting.REPORT, exporting.TRIGGERS)
 
@@ -28,13 +30,27 @@ _ALWAYS_APART = (exporting.REPORT, exporting.TRIGGERS)
 _waiting = threading.BoundedSemaphore(2)
 
 
-def download(db: Database, person: int, name: str, now: int, period: exporting.Period | None = None) -> bytes:
-    """What `exporting.write` writes."""
+def download(
+    db: Database, person: int, name: str, now: int, period: exporting.Period | None = None
+) -> IO[bytes]:
+    """What `exporting.write` writes, as a nameless file for the caller to close.
+
+    A long one is on disk, since an allocator does not hand back the megabytes that a thread once held.
+    """
     period = period or exporting.Period()
-    if name not in _ALWAYS_APART and db.read(exports.size, person) <= MAX_RECORDS_IN_PLACE:
-        out = io.BytesIO()
-        db.read(exporting.write, person, name, now, out, period)
-        return out.getvalue()
+    with ExitStack() as on_failure:
+        out = on_failure.enter_context(SpooledTemporaryFile(_SPOOLED_BYTES, dir=str(db.directory)))
+        if name not in _ALWAYS_APART and db.read(exports.size, person) <= MAX_RECORDS_IN_PLACE:
+            db.read(exporting.write, person, name, now, out, period)
+        else:
+            _in_child(db, person, name, now, out, period)
+        on_failure.pop_all()
+    return out
+
+
+def _in_child(
+    db: Database, person: int, name: str, now: int, out: IO[bytes], period: exporting.Period
+) -> None:
     if not _waiting.acquire(blocking=False):
         raise Problem("rate_limited", "Other downloads are being made.", {"Retry-After": "2"})
     try:
@@ -43,7 +59,8 @@ def download(db: Database, person: int, name: str, now: int, period: exporting.P
             child = subprocess.run(
                 [sys.executable, "-P", "-m", __name__],
                 input=msgspec.json.encode((str(db.directory), person, name, now, period)),
-                capture_output=True,
+                stdout=out,
+                stderr=subprocess.DEVNULL,
                 timeout=MAX_SECONDS,
                 env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
                 check=False,
@@ -53,7 +70,6 @@ def download(db: Database, person: int, name: str, now: int, period: exporting.P
     if child.returncode:
         db.read(people.get, person)  # They may have been erased meanwhile.
         raise RuntimeError(f"the exporting process ended with status {child.returncode}")
-    return child.stdout
 
 
 def _main() -> None:

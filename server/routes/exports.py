@@ -1,6 +1,9 @@
 """A person's own data, to take away. If a study hides forecasts, none of these holds one."""
 
+import os
+
 from flask import Blueprint, Response
+from werkzeug.wsgi import FileWrapper
 
 from ...export import fhir
 from ...export.tables import NAMES
@@ -14,10 +17,17 @@ exports = Blueprint("exports", __name__, url_prefix="/v1")
 _REPORT_POLICY = "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'"
 
 
+def respond(call: Call, name: str, content_type: str, period: exporting.Period | None = None) -> Response:
+    file = download(call.service.db, call.person, name, call.service.now(), period)
+    headers = {"Content-Length": str(file.seek(0, os.SEEK_END))}
+    file.seek(0)
+    return Response(FileWrapper(file, 2**16), headers=headers, content_type=content_type)
+
+
 def _file(call: Call, name: str, content_type: str, period: exporting.Period | None = None) -> Response:
-    content = download(call.service.db, call.person, name, call.service.now(), period)
-    headers = {"Content-Disposition": f'attachment; filename="interictal-{name}"'}
-    return Response(content, content_type=content_type, headers=headers)
+    response = respond(call, name, content_type, period)
+    response.headers["Content-Disposition"] = f'attachment; filename="interictal-{name}"'
+    return response
 
 
 @exports.get("/report")

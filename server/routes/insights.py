@@ -5,16 +5,15 @@ from flask import Blueprint, Response
 from ...models.track_record import TrackRecord
 from .. import exporting
 from ..endpoint import Call, endpoint
-from ..exporting_process import download
 from ..exporting_triggers import TriggerAnswers
+from .exports import respond
 
 insights = Blueprint("insights", __name__, url_prefix="/v1")
 
 
 def _answer(call: Call, name: str) -> Response:
     call.require_forecasts()
-    content = download(call.service.db, call.person, name, call.service.now())
-    return Response(content, content_type="application/json")
+    return respond(call, name, "application/json")
 
 
 @insights.get("/triggers")
