@@ -5,7 +5,7 @@ import { meta } from "./store.js";
 const PATIENCE = 60_000;
 
 /** `code` is a problem document's, or `offline` if no answer came from the server itself. */
-export class Problem extends Error {
+class Problem extends Error {
   constructor({ code, detail, needs }) {
     super(detail);
     Object.assign(this, { code, needs });
@@ -15,11 +15,18 @@ export class Problem extends Error {
 const offline = () => new Problem({ code: "offline", detail: "This needs a connection to your server." });
 
 /** Resolves to the reply's JSON or, with `as`, to its `blob` or `arrayBuffer`. */
-export async function request(method, path, { json, body, token = meta.token, as = "json", slow = false } = {}) {
+export async function request(
+  method,
+  path,
+  { json, body, token = meta.token, as = "json", slow = false } = {},
+) {
   try {
     const response = await fetch(path, {
       method,
-      headers: { ...(token && { Authorization: `Bearer ${token}` }), ...(json && { "Content-Type": "application/json" }) },
+      headers: {
+        ...(token && { Authorization: `Bearer ${token}` }),
+        ...(json && { "Content-Type": "application/json" }),
+      },
       body: json ? JSON.stringify(json) : body,
       cache: "no-store",
       signal: AbortSignal.timeout(slow ? 10 * PATIENCE : PATIENCE),

@@ -7,10 +7,15 @@ const WIDTH = 320;
 
 const picture = (height, description, ...marks) =>
   svg("svg.chart", { viewBox: `0 0 ${WIDTH} ${height}`, role: "img", "aria-label": description }, marks);
-const text = (x, y, words, anchor = "middle", kind = "text") => svg(kind, { x, y, "text-anchor": anchor }, words);
+const text = (x, y, words, anchor = "middle", kind = "text") =>
+  svg(kind, { x, y, "text-anchor": anchor }, words);
 const within = (value, low, high) => Math.min(Math.max(value, low), high);
 
-export const legend = (...keys) => h("p.legend", keys.map(([kind, label]) => h("span", h(`i.key.${kind}`), label)));
+export const legend = (...keys) =>
+  h(
+    "p.legend",
+    keys.map(([kind, label]) => h("span", h(`i.key.${kind}`), label)),
+  );
 
 /** The risk as a dot in its interval, beside the usual rate. */
 export function gauge({ risk, low, high, usual_rate }) {
@@ -62,7 +67,8 @@ export function daily(description, days, { top, write, from, to }) {
     days.map(({ value, attack }, index) => {
       const [x, height] = [left + index * width, Math.max((value / top) * 68, 1.5)];
       return [
-        value != null && svg("rect.calm", { x: x + width * 0.2, y: base - height, width: width * 0.6, height, rx: 1.5 }),
+        value != null &&
+          svg("rect.calm", { x: x + width * 0.2, y: base - height, width: width * 0.6, height, rx: 1.5 }),
         attack === 1 && svg("circle.warm", { cx: x + width / 2, cy: base + 9, r: 3.2 }),
       ];
     }),
@@ -87,6 +93,12 @@ export function shares(bars) {
 
 export function qrCode(rows) {
   const size = rows.length + 8;
-  const d = rows.flatMap((row, y) => [...row].map((dark, x) => (dark === "1" ? `M${x + 4} ${y + 4}h1v1h-1z` : ""))).join("");
-  return svg("svg.qr", { viewBox: `0 0 ${size} ${size}`, role: "img", "aria-label": "QR code of the pairing link" }, svg("path", { d }));
+  const d = rows
+    .flatMap((row, y) => [...row].map((dark, x) => (dark === "1" ? `M${x + 4} ${y + 4}h1v1h-1z` : "")))
+    .join("");
+  return svg(
+    "svg.qr",
+    { viewBox: `0 0 ${size} ${size}`, role: "img", "aria-label": "QR code of the pairing link" },
+    svg("path", { d }),
+  );
 }

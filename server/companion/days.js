@@ -5,7 +5,8 @@ const DAY = 86_400_000;
 export const dayOf = (date) => Date.parse(date) / DAY;
 export const dateOf = (day) => new Date(day * DAY).toISOString().slice(0, 10);
 export const range = (first, last) => Array.from({ length: last - first + 1 }, (_, index) => first + index);
-export const isDate = (text) => /^\d{4}-\d\d-\d\d$/.test(text) && Number.isInteger(dayOf(text)) && dateOf(dayOf(text)) === text;
+export const isDate = (text) =>
+  /^\d{4}-\d\d-\d\d$/.test(text) && Number.isInteger(dayOf(text)) && dateOf(dayOf(text)) === text;
 export const deviceZone = () => Intl.DateTimeFormat().resolvedOptions().timeZone;
 
 /** The server sets aside anything earlier. */
@@ -19,7 +20,12 @@ export function wallClock(timeZone, instant = Date.now()) {
     const digits = { year: "numeric", month: "2-digit", day: "2-digit", hour: "2-digit", minute: "2-digit" };
     clocks.set(timeZone, new Intl.DateTimeFormat("en", { timeZone, hourCycle: "h23", ...digits }));
   }
-  const parts = Object.fromEntries(clocks.get(timeZone).formatToParts(instant).map((p) => [p.type, p.value]));
+  const parts = Object.fromEntries(
+    clocks
+      .get(timeZone)
+      .formatToParts(instant)
+      .map((p) => [p.type, p.value]),
+  );
   return { day: dayOf(`${parts.year}-${parts.month}-${parts.day}`), time: `${parts.hour}:${parts.minute}` };
 }
 
@@ -47,4 +53,5 @@ export const fullDate = writer({ day: "numeric", month: "long", year: "numeric" 
 export const shortDate = writer({ day: "numeric", month: "short" });
 export const monthName = writer({ month: "long", year: "numeric" });
 export const shortMonth = writer({ month: "short" });
-export const moment = (instant) => new Date(instant).toLocaleString(LOCALE, { dateStyle: "medium", timeStyle: "short" });
+export const moment = (instant) =>
+  new Date(instant).toLocaleString(LOCALE, { dateStyle: "medium", timeStyle: "short" });

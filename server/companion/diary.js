@@ -18,7 +18,8 @@ export function now() {
 
 function inMergeOrder(table) {
   // A recording from the future counts as made when the server receives it, which is no earlier than now.
-  const rank = (found) => (found.edits || found.sent ? Math.min(current(found).recorded_at ?? 0, Date.now()) : found.rank);
+  const rank = (found) =>
+    found.edits || found.sent ? Math.min(current(found).recorded_at ?? 0, Date.now()) : found.rank;
   return rows(table)
     .sort((a, b) => rank(a) - rank(b) || (a.id < b.id ? -1 : 1))
     .map(current)
@@ -29,7 +30,11 @@ const lists = new Map();
 
 /** A table's records but the deleted ones, oldest recording first. */
 export function records(table) {
-  if (!lists.has(table)) lists.set(table, derived([table], () => inMergeOrder(table)));
+  if (!lists.has(table))
+    lists.set(
+      table,
+      derived([table], () => inMergeOrder(table)),
+    );
   return lists.get(table)();
 }
 
@@ -54,7 +59,9 @@ export const diary = derived(["entries", "episodes", "factor_values", "factors",
 function write(writer, table, id, columns) {
   const found = row(table, id) ?? { table, id };
   const before = current(found);
-  const edits = Object.entries({ id, ...columns }).filter(([name, value]) => (before[name] ?? null) !== value);
+  const edits = Object.entries({ id, ...columns }).filter(
+    ([name, value]) => (before[name] ?? null) !== value,
+  );
   if (!edits.length) return;
   const recorded_at = Math.max(Date.now(), (before.recorded_at ?? 0) + 1);
   writer.put({ ...found, edits: { ...found.edits, ...Object.fromEntries(edits), recorded_at } });
@@ -99,15 +106,20 @@ export function answer(day, slot, answers) {
 export function answerFactor(day, slot, factor_id, value) {
   return update((writer) => {
     const given = slotRecords("factor_values", day, slot).filter((record) => record.factor_id === factor_id);
-    for (const { id } of given) write(writer, "factor_values", id, value === null ? { deleted: true } : { value });
-    if (!given.length && value !== null) write(writer, "factor_values", newId(), { factor_id, date: dateOf(day), slot, value });
+    for (const { id } of given)
+      write(writer, "factor_values", id, value === null ? { deleted: true } : { value });
+    if (!given.length && value !== null)
+      write(writer, "factor_values", newId(), { factor_id, date: dateOf(day), slot, value });
   });
 }
 
 /** Deletes every record of a slot, and returns the function that brings them back. */
 export async function clearSlot(day, slot) {
-  const held = ["entries", "factor_values"].flatMap((table) => slotRecords(table, day, slot).map(({ id }) => [table, id]));
-  const mark = (deleted) => update((writer) => held.forEach(([table, id]) => write(writer, table, id, { deleted })));
+  const held = ["entries", "factor_values"].flatMap((table) =>
+    slotRecords(table, day, slot).map(({ id }) => [table, id]),
+  );
+  const mark = (deleted) =>
+    update((writer) => held.forEach(([table, id]) => write(writer, table, id, { deleted })));
   await mark(true);
   return () => mark(false);
 }

@@ -34,7 +34,8 @@ export function patch(parent, ...children) {
     if (node.nodeName !== next.nodeName) return node.replaceWith(next);
     if (node.nodeType === Node.TEXT_NODE) return node.data === next.data || (node.data = next.data);
     for (const name of node.getAttributeNames()) if (!next.hasAttribute(name)) node.removeAttribute(name);
-    for (const { name, value } of next.attributes) if (node.getAttribute(name) !== value) node.setAttribute(name, value);
+    for (const { name, value } of next.attributes)
+      if (node.getAttribute(name) !== value) node.setAttribute(name, value);
     node.onclick = next.onclick;
     patch(node, [...next.childNodes]);
   });

@@ -9,7 +9,9 @@ export function editor({ table, id, noun, answers, back, check = () => {} }, ...
   async function save() {
     check();
     // Saving brings back a record that another device deleted while this form was open.
-    await (id ? edit(table, id, { ...answers, ...(row(table, id)?.synced?.deleted && { deleted: false }) }) : add(table, answers));
+    await (id
+      ? edit(table, id, { ...answers, ...(row(table, id)?.synced?.deleted && { deleted: false }) })
+      : add(table, answers));
     leave(back);
   }
   async function erase() {

@@ -7,14 +7,19 @@ import { current, row, rows } from "./store.js";
 
 const ONBOARDING = ["usual_attack_days", "usual_sleep", "usual_stress", "usual_exercise_days"];
 
-const floats = (base64) => new Float32Array(Uint8Array.from(atob(base64), (character) => character.charCodeAt(0)).buffer);
+const floats = (base64) =>
+  new Float32Array(Uint8Array.from(atob(base64), (character) => character.charCodeAt(0)).buffer);
 const editedRows = (table) => rows(table).filter((found) => found.edits || found.sent);
 
 /** The first day that differs from the diary behind the server's checkpoints. */
 function firstChange() {
-  const versions = ["entries", "episodes", "factor_values"].flatMap(editedRows).flatMap((found) => [found.synced, current(found)]);
+  const versions = ["entries", "episodes", "factor_values"]
+    .flatMap(editedRows)
+    .flatMap((found) => [found.synced, current(found)]);
   const profile = row("profile", "profile");
-  const [before, after] = [profile.synced, current(profile)].map((version) => clearRanges(version.clear_days));
+  const [before, after] = [profile.synced, current(profile)].map((version) =>
+    clearRanges(version.clear_days),
+  );
   const missingFrom = (others) => (ends) => !others.some((other) => String(other) === String(ends));
   return [
     ...versions.filter((record) => record && !record.deleted).map(span),
@@ -26,14 +31,21 @@ function firstChange() {
 /** Only the server can turn factors and onboarding answers into priors. */
 function priorsAreStale() {
   const profile = row("profile", "profile");
-  return editedRows("factors").length > 0 || ONBOARDING.some((name) => current(profile)[name] !== profile.synced[name]);
+  return (
+    editedRows("factors").length > 0 ||
+    ONBOARDING.some((name) => current(profile)[name] !== profile.synced[name])
+  );
 }
 
 /** The day and horizon of the present: the rest of today if only its morning is logged, else the first day that is not. */
 export function present(diary, today) {
   if (diary.last === null || diary.last < today) return { day: today, horizon: "evening" };
   const { slots, attack, morning_attack, morning_sleep, morning_stress } = diary.on(diary.last);
-  const open = attack === null && !slots.day && !slots.pm && (morning_attack ?? morning_sleep ?? morning_stress) !== null;
+  const open =
+    attack === null &&
+    !slots.day &&
+    !slots.pm &&
+    (morning_attack ?? morning_sleep ?? morning_stress) !== null;
   return open ? { day: diary.last, horizon: "morning" } : { day: diary.last + 1, horizon: "evening" };
 }
 
@@ -42,7 +54,10 @@ export function plan(state, manifest, today) {
   // The columns are in the order of the ids. JSON.parse would put ids that look like numbers first.
   const factors = new Map(Object.entries(state.factors).sort(([a], [b]) => (a < b ? -1 : 1)));
   const diary = mergedWith(factors);
-  const before = (day) => ({ date }) => date === null || dayOf(date) < day;
+  const before =
+    (day) =>
+    ({ date }) =>
+      date === null || dayOf(date) < day;
   const usable = state.checkpoints.filter(before(diary.last ?? -Infinity));
   const exact = usable.findLast(before(firstChange()));
   const checkpoint = exact ?? usable[0];
@@ -69,7 +84,9 @@ export function plan(state, manifest, today) {
     read: (outputs) => ({
       date: dateOf(day),
       horizon,
-      ...Object.fromEntries(manifest.outputs[horizon].columns.map((name, column) => [name, outputs[horizon][column]])),
+      ...Object.fromEntries(
+        manifest.outputs[horizon].columns.map((name, column) => [name, outputs[horizon][column]]),
+      ),
       basis: silent ? "usual_rate" : "diary",
       reasons: silent ? [SILENCE] : explain(outputs[`${horizon}_reasons`], manifest, [...factors.values()]),
       model_version: state.model_version,
@@ -78,12 +95,24 @@ export function plan(state, manifest, today) {
   };
 }
 
-const SILENCE = { code: "no_recent_entries", text: "There are no recent entries, so this is your usual rate.", odds_ratio: 1 };
-const NOTHING = { code: "usual_rate", text: "Nothing stands out, so this is close to your usual rate.", odds_ratio: 1 };
+const SILENCE = {
+  code: "no_recent_entries",
+  text: "There are no recent entries, so this is your usual rate.",
+  odds_ratio: 1,
+};
+const NOTHING = {
+  code: "usual_rate",
+  text: "Nothing stands out, so this is close to your usual rate.",
+  odds_ratio: 1,
+};
 
 function explain(logOdds, { outputs, reasons: { subjects, smallest, most } }, factors) {
   const builtIn = (output) => outputs[output].columns.map((code) => [code, subjects[code]]);
-  const columns = [...builtIn("evening_reasons"), ...factors.map(({ name }) => ["factor", name]), ...builtIn("morning_reasons")];
+  const columns = [
+    ...builtIn("evening_reasons"),
+    ...factors.map(({ name }) => ["factor", name]),
+    ...builtIn("morning_reasons"),
+  ];
   const reasons = Array.from(logOdds, (value, column) => [value, ...columns[column]])
     .filter(([value]) => Math.abs(value) >= smallest)
     .sort(([a], [b]) => Math.abs(b) - Math.abs(a))

@@ -13,7 +13,10 @@ async function fetchInsight(name) {
   attempts.set(name, attempt);
   try {
     const kept = { answer: await get(`v1/${name}`), cursor, day: now().day };
-    await update((writer) => meta.token === token && !meta.hidden && writer.set({ insights: { ...meta.insights, [name]: kept } }));
+    await update(
+      (writer) =>
+        meta.token === token && !meta.hidden && writer.set({ insights: { ...meta.insights, [name]: kept } }),
+    );
   } catch (error) {
     attempt.problem = error;
   }
@@ -24,7 +27,13 @@ async function fetchInsight(name) {
 /** What is kept of `triggers` or `track-record`. If the diary has moved on, a new one is fetched, once for each sync. */
 export function insight(name) {
   const [kept, attempt] = [meta.insights?.[name], attempts.get(name)];
-  if (kept?.cursor !== meta.cursor && !status.problem && !attempt?.busy && attempt?.syncedAt !== meta.syncedAt) fetchInsight(name);
+  if (
+    kept?.cursor !== meta.cursor &&
+    !status.problem &&
+    !attempt?.busy &&
+    attempt?.syncedAt !== meta.syncedAt
+  )
+    fetchInsight(name);
   return { ...kept, problem: status.problem ?? attempts.get(name)?.problem };
 }
 
@@ -42,5 +51,7 @@ const VERDICTS = {
 export function trackRecordSentence(horizon) {
   const score = meta.insights?.["track-record"]?.answer[horizon];
   if (!score) return null;
-  return VERDICTS[score.verdict] ? `Track record: ${VERDICTS[score.verdict]} over ${score.days} days.` : "Track record: too early to tell.";
+  return VERDICTS[score.verdict]
+    ? `Track record: ${VERDICTS[score.verdict]} over ${score.days} days.`
+    : "Track record: too early to tell.";
 }

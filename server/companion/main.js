@@ -26,7 +26,7 @@ import { remindersScreen } from "./screen-reminders.js";
 import { settingsScreen } from "./screen-settings.js";
 import { todayScreen } from "./screen-today.js";
 import { meta, onChange, open } from "./store.js";
-import { afterSync, sync } from "./sync.js";
+import { afterSync, status, sync } from "./sync.js";
 
 // A screen returns its `title` and `body`; a `tab`, or the path that `back` leads to; and `live` if it is to be
 // drawn again on every change. One with fields is drawn once.
@@ -64,13 +64,15 @@ function route() {
   if (!profile().id) return [firstSyncScreen];
   if (!profile().recorded_at && diary().last === null) return [onboardingScreen];
   const [name, ...parts] = location.hash.slice(2).split("/");
-  return Object.hasOwn(SCREENS, name) ? [SCREENS[name], ...parts.map((part) => (isDate(part) ? dayOf(part) : part))] : [todayScreen];
+  return Object.hasOwn(SCREENS, name)
+    ? [SCREENS[name], ...parts.map((part) => (isDate(part) ? dayOf(part) : part))]
+    : [todayScreen];
 }
 
 const firstSyncScreen = () => ({
   title: "Fetching your diary",
   live: true,
-  body: [banner("This needs a connection to your server, just once."), button("primary", "Try again", sync)],
+  body: status.problem && [banner(status.problem.message), button("primary", "Try again", sync)],
 });
 
 function draw(navigated = false) {
@@ -82,13 +84,23 @@ function draw(navigated = false) {
   if (!view) return replace("#/today");
   shown = { screen, ...view };
   const back = view.back && button("round", icon("back"), () => leave(view.back), { "aria-label": "Back" });
-  const titles = h("div.words", h("h1", { tabindex: -1 }, view.title), view.subtitle && h("p.muted", view.subtitle));
-  const simulated = view.tab && meta.account.simulated && h("p.simulated", "Simulated diary: this is not a real person.");
+  const titles = h(
+    "div.words",
+    h("h1", { tabindex: -1 }, view.title),
+    view.subtitle && h("p.muted", view.subtitle),
+  );
+  const simulated =
+    view.tab && meta.account.simulated && h("p.simulated", "Simulated diary: this is not a real person.");
   (fresh ? fill : patch)(main, h("header", back, titles, view.aside), simulated, view.body);
   if (!fresh) return;
   document.title = `${view.title} · Interictal`;
   nav.hidden = !view.tab;
-  fill(nav, Object.entries(TABS).map(([tab, label]) => link("tab", [icon(tab), label], tab, { "aria-current": tab === view.tab ? "page" : null })));
+  fill(
+    nav,
+    Object.entries(TABS).map(([tab, label]) =>
+      link("tab", [icon(tab), label], tab, { "aria-current": tab === view.tab ? "page" : null }),
+    ),
+  );
   renewToast();
   scrollTo(0, 0);
   main.querySelector("h1").focus({ preventScroll: true });
@@ -105,7 +117,9 @@ let lastEdit = "";
 
 /** A form saves every answer at once, but its sync can wait for the rest. */
 function syncAfterEdit() {
-  const edits = unsent().map((found) => found.edits.recorded_at).join();
+  const edits = unsent()
+    .map((found) => found.edits.recorded_at)
+    .join();
   if (edits && edits !== lastEdit) {
     clearTimeout(timer);
     timer = setTimeout(sync, shown.screen === entryScreen ? 20_000 : 300);
@@ -128,7 +142,11 @@ try {
   applyTheme();
   await open();
 } catch (error) {
-  fill(main, h("h1", "Interictal"), banner("The diary needs to store data in this browser. Allow that for this site, then reload."));
+  fill(
+    main,
+    h("h1", "Interictal"),
+    banner("The diary needs to store data in this browser. Allow that for this site, then reload."),
+  );
   throw error;
 }
 if (!history.state) history.replaceState({ depth }, "");
@@ -140,7 +158,9 @@ addEventListener("online", wake);
 addEventListener("offline", wake);
 document.addEventListener("visibilitychange", wake);
 // A form's own button stays above whatever message is showing.
-new ResizeObserver(([{ target }]) => main.style.setProperty("--footer", `${target.offsetHeight}px`)).observe(nav.parentElement);
+new ResizeObserver(([{ target }]) => main.style.setProperty("--footer", `${target.offsetHeight}px`)).observe(
+  nav.parentElement,
+);
 setInterval(wake, 60_000);
 draw();
 sync();

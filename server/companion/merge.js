@@ -3,7 +3,16 @@
 import { dayOf } from "./days.js";
 
 export const SLOTS = ["am", "day", "pm"];
-export const ANSWERS = ["headache", "migraine", "pain", "menstruation", "stress", "sleep", "exercise", "note"];
+export const ANSWERS = [
+  "headache",
+  "migraine",
+  "pain",
+  "menstruation",
+  "stress",
+  "sleep",
+  "exercise",
+  "note",
+];
 
 const MAX_VALUE = 1_000_000;
 
@@ -18,14 +27,20 @@ export function bounds({ kind, maximum }) {
 
 function admits(factor, value) {
   const [low, high] = bounds(factor);
-  return low <= value && value <= high && (["rounded", "hurdle"].includes(factor.kind) || Number.isInteger(value));
+  return (
+    low <= value && value <= high && (["rounded", "hurdle"].includes(factor.kind) || Number.isInteger(value))
+  );
 }
 
 /** The first and last day of each range in the profile's `clear_days`. */
-export const clearRanges = (text) => (text ? text.split(",") : []).map((part) => part.split("/").map((end) => dayOf(end.trim())));
+export const clearRanges = (text) =>
+  (text ? text.split(",") : []).map((part) => part.split("/").map((end) => dayOf(end.trim())));
 
 /** The first and last day that an entry, an episode or a factor's value is about. */
-export const span = (record) => [dayOf(record.start_date ?? record.date), dayOf(record.end_date ?? record.start_date ?? record.date)];
+export const span = (record) => [
+  dayOf(record.start_date ?? record.date),
+  dayOf(record.end_date ?? record.start_date ?? record.date),
+];
 
 const firstKnown = (values) => values.find((value) => value != null) ?? null;
 

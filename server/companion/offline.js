@@ -37,7 +37,8 @@ async function keepRuntime() {
     for (const url of held.filter((url) => !wanted.includes(url))) await cache.delete(url);
   }
   // A copy that this device already has outlives the server's.
-  if (meta.token && (runtime ? runtime.script !== meta.runtime?.script : meta.runtime === undefined)) await remember({ runtime });
+  if (meta.token && (runtime ? runtime.script !== meta.runtime?.script : meta.runtime === undefined))
+    await remember({ runtime });
 }
 
 async function keepModel() {
@@ -50,5 +51,7 @@ async function keepModel() {
     const hex = Array.from(digest, (byte) => byte.toString(16).padStart(2, "0")).join("");
     if (hex !== manifest.files["step.onnx"].sha256) throw new Error("The model arrived damaged.");
   }
-  await update((writer) => meta.state?.model_version === version && writer.set({ model: { manifest, graph } }));
+  await update(
+    (writer) => meta.state?.model_version === version && writer.set({ model: { manifest, graph } }),
+  );
 }

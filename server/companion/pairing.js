@@ -9,13 +9,23 @@ import { sync } from "./sync.js";
 import { count } from "./words.js";
 
 function deviceName() {
-  const systems = [["iPhone"], ["iPad"], ["Android"], ["Windows"], ["Macintosh", "Mac"], ["CrOS", "Chromebook"], ["Linux"]];
+  const systems = [
+    ["iPhone"],
+    ["iPad"],
+    ["Android"],
+    ["Windows"],
+    ["Macintosh", "Mac"],
+    ["CrOS", "Chromebook"],
+    ["Linux"],
+  ];
   const found = systems.find(([mark]) => navigator.userAgent.includes(mark));
   return found ? `Companion on ${found.at(-1)}` : "Companion";
 }
 
 export const unsentWarning = () =>
-  unsent().length ? ` ${count(unsent().length, "change")} on this device never reached the server and will be lost.` : "";
+  unsent().length
+    ? ` ${count(unsent().length, "change")} on this device never reached the server and will be lost.`
+    : "";
 
 /** Redeems a pairing link or its code. Another person's diary replaces the one here only if that is confirmed. */
 export async function pair(text) {
@@ -24,7 +34,10 @@ export async function pair(text) {
   if (code === meta.spentCode) return;
   // Whatever this device still owes its present diary goes out first.
   await sync();
-  const { token } = await request("POST", "v1/pair", { json: { code, device_name: deviceName() }, token: null });
+  const { token } = await request("POST", "v1/pair", {
+    json: { code, device_name: deviceName() },
+    token: null,
+  });
   const account = await get("v1/account", { token });
   const held = meta.account;
 
@@ -33,7 +46,11 @@ export async function pair(text) {
     await remember({ token, account, spentCode: code, cursor: 0 });
   } else {
     const question = `This device holds the diary of ${held?.name}, and the link opens that of ${account.name}.`;
-    if (held && !held.simulated && !(await confirm("Switch diaries?", question + unsentWarning(), "Switch"))) {
+    if (
+      held &&
+      !held.simulated &&
+      !(await confirm("Switch diaries?", question + unsentWarning(), "Switch"))
+    ) {
       return request("DELETE", `v1/devices/${account.this_device}`, { token });
     }
     await forget();

@@ -33,7 +33,8 @@ export function button(kind, label, action, attributes = {}) {
   return h(`button.${kind}`, { type: "button", onclick, ...attributes }, label);
 }
 
-export const link = (kind, label, path, attributes = {}) => h(`a.${kind}`, { href: `#/${path}`, ...attributes }, label);
+export const link = (kind, label, path, attributes = {}) =>
+  h(`a.${kind}`, { href: `#/${path}`, ...attributes }, label);
 export const card = (title, ...children) => h("section.card", title && h("h2", title), children);
 export const muted = (...text) => h("p.muted", text);
 export const list = (...items) => h("div.list", items);
@@ -41,7 +42,11 @@ export const group = (title, ...children) => h("section.group", h("h2", title), 
 
 /** A row of a list: a link to `path`, or a button for `action`. */
 export function item({ symbol, title, detail, path, action, end = "next", kind = "item" }) {
-  const label = [symbol && icon(symbol), h("span.words", h("strong", title), detail && h("span.muted", " ", detail)), icon(end)];
+  const label = [
+    symbol && icon(symbol),
+    h("span.words", h("strong", title), detail && h("span.muted", " ", detail)),
+    icon(end),
+  ];
   return path ? link(kind, label, path) : button(kind, label, action);
 }
 
@@ -54,7 +59,9 @@ export function form(action, ...children) {
     event.preventDefault();
     if (running) return;
     running = true;
-    Promise.resolve().then(action).finally(() => (running = false));
+    Promise.resolve()
+      .then(action)
+      .finally(() => (running = false));
   }
   return h("form", { onsubmit }, children);
 }

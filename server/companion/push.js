@@ -8,7 +8,8 @@ export const canPush = "serviceWorker" in navigator && "PushManager" in globalTh
 const manager = async () => (await navigator.serviceWorker.ready).pushManager;
 
 export async function subscribe() {
-  if ((await Notification.requestPermission()) !== "granted") throw new Error("Notifications are blocked. Allow them in the browser's settings for this site.");
+  if ((await Notification.requestPermission()) !== "granted")
+    throw new Error("Notifications are blocked. Allow them in the browser's settings for this site.");
   await register(await get("v1/push"));
   await remember({ pushing: true });
 }
@@ -16,7 +17,9 @@ export async function subscribe() {
 async function register({ vapid_public_key }) {
   // The old subscription may be dead, or bound to a key that the server no longer has.
   await (await (await manager()).getSubscription())?.unsubscribe();
-  const subscription = await (await manager()).subscribe({ userVisibleOnly: true, applicationServerKey: vapid_public_key });
+  const subscription = await (
+    await manager()
+  ).subscribe({ userVisibleOnly: true, applicationServerKey: vapid_public_key });
   await request("PUT", "v1/push", { json: { service: "webpush", subscription } });
 }
 

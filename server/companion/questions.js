@@ -4,14 +4,24 @@ import { h, uniqueId } from "./dom.js";
 import { icon } from "./icons.js";
 import { button, muted } from "./parts.js";
 
-export const YES_NO = [[false, "No"], [true, "Yes"]];
+export const YES_NO = [
+  [false, "No"],
+  [true, "Yes"],
+];
 /** Options for `choice`, from a value, its name and a line about it. */
-export const explained = (options) => options.map(([value, name, about]) => [value, [h("strong", name), " ", h("small", about)]]);
+export const explained = (options) =>
+  options.map(([value, name, about]) => [value, [h("strong", name), " ", h("small", about)]]);
 const upTo = (highest) => Array.from({ length: highest + 1 }, (_, number) => [number, String(number)]);
 
 function question(label, hint, ...children) {
   const id = uniqueId();
-  return h("div.question", { role: "group", "aria-labelledby": id }, h("p.label", { id }, label), hint && muted(hint), children);
+  return h(
+    "div.question",
+    { role: "group", "aria-labelledby": id },
+    h("p.label", { id }, label),
+    hint && muted(hint),
+    children,
+  );
 }
 
 /** One of `options`, which are pairs of a value and its label. Unless `required`, the answer can be cleared. */
@@ -20,7 +30,9 @@ export function choice(label, options, value, onAnswer, { hint, required = false
   const radios = options.map(([option]) =>
     h("input", { type: "radio", name, required, checked: option === value, onchange: () => set(option) }),
   );
-  const clear = button("clear", "Clear", () => (set(null), radios[0].focus()), { hidden: required || value == null });
+  const clear = button("clear", "Clear", () => (set(null), radios[0].focus()), {
+    hidden: required || value == null,
+  });
   clear.ariaLabel = `Clear: ${label}`;
   function set(answer) {
     if (answer === null) radios.forEach((radio) => (radio.checked = false));
@@ -33,24 +45,47 @@ export function choice(label, options, value, onAnswer, { hint, required = false
 
 export function several(label, options, chosen, onAnswer) {
   const onchange = () => onAnswer(options.filter((_, index) => boxes[index].checked));
-  const boxes = options.map((option) => h("input", { type: "checkbox", checked: chosen.includes(option), onchange }));
-  return question(label, null, h("div.options.halves", options.map((option, index) => h("label.option", boxes[index], h("span", option)))));
+  const boxes = options.map((option) =>
+    h("input", { type: "checkbox", checked: chosen.includes(option), onchange }),
+  );
+  return question(
+    label,
+    null,
+    h(
+      "div.options.halves",
+      options.map((option, index) => h("label.option", boxes[index], h("span", option))),
+    ),
+  );
 }
 
 /** A whole number from 0 to `highest`. A fraction from another app is shown as a number, not rounded away. */
 export function scale(label, highest, value, onAnswer, hint) {
-  if (value != null && !Number.isInteger(value)) return number(label, value, onAnswer, { max: highest, hint });
+  if (value != null && !Number.isInteger(value))
+    return number(label, value, onAnswer, { max: highest, hint });
   return choice(label, upTo(highest), value, onAnswer, { hint, layout: highest < 6 ? "row" : "grid" });
 }
 
 /** Typed or stepped. The first step goes to `start`, and each of `shortcuts` is one tap away. */
-export function number(label, value, onAnswer, { min = 0, max = 1_000_000, step = 1, start = 0, unit, shortcuts = [], hint } = {}) {
+export function number(
+  label,
+  value,
+  onAnswer,
+  { min = 0, max = 1_000_000, step = 1, start = 0, unit, shortcuts = [], hint } = {},
+) {
   // A text field, because a number field drops the comma of 7,5 in many browsers.
-  const input = h("input", { inputmode: min < 0 ? "text" : "decimal", autocomplete: "off", "aria-label": label, value, oninput: typed });
+  const input = h("input", {
+    inputmode: min < 0 ? "text" : "decimal",
+    autocomplete: "off",
+    "aria-label": label,
+    value,
+    oninput: typed,
+  });
   let before = value ?? null;
   input.onfocus = () => (before = value ?? null);
   const fault = h("p.fault", { role: "alert" });
-  const chips = shortcuts.map((each) => button("chip", String(each), () => set(each), { "aria-pressed": each === value }));
+  const chips = shortcuts.map((each) =>
+    button("chip", String(each), () => set(each), { "aria-pressed": each === value }),
+  );
   function typed() {
     const text = input.value.trim();
     const ambiguous = /^-?[1-9]\d{0,2},\d{3}$/.test(text);
@@ -69,12 +104,25 @@ export function number(label, value, onAnswer, { min = 0, max = 1_000_000, step 
     typed();
   }
   const stepper = (name, symbol, by) =>
-    h("button.round", { type: "button", "aria-label": `${name}: ${label}`, onclick: () => set(value == null ? start : value + by) }, icon(symbol));
+    h(
+      "button.round",
+      {
+        type: "button",
+        "aria-label": `${name}: ${label}`,
+        onclick: () => set(value == null ? start : value + by),
+      },
+      icon(symbol),
+    );
   return question(
     label,
     hint,
     chips.length > 0 && h("div.options.row", chips),
-    h("div.stepper", stepper("Less", "minus", -step), h("div.amount", input, unit && h("span.muted", unit)), stepper("More", "plus", step)),
+    h(
+      "div.stepper",
+      stepper("Less", "minus", -step),
+      h("div.amount", input, unit && h("span.muted", unit)),
+      stepper("More", "plus", step),
+    ),
     fault,
   );
 }
@@ -97,11 +145,24 @@ export function note(label, value, onAnswer) {
 
 export function select(label, options, value, onAnswer, hint) {
   const onchange = ({ target }) => onAnswer(options[target.selectedIndex][0]);
-  return labelled(label, hint, h("select", { onchange }, options.map(([option, text]) => h("option", { selected: option === value }, text))));
+  return labelled(
+    label,
+    hint,
+    h(
+      "select",
+      { onchange },
+      options.map(([option, text]) => h("option", { selected: option === value }, text)),
+    ),
+  );
 }
 
 export function toggle(label, value, onAnswer, hint) {
-  const input = h("input", { type: "checkbox", role: "switch", checked: Boolean(value), onchange: () => onAnswer(input.checked) });
+  const input = h("input", {
+    type: "checkbox",
+    role: "switch",
+    checked: Boolean(value),
+    onchange: () => onAnswer(input.checked),
+  });
   return h("label.toggle", h("span.words", h("strong", label), hint && h("span.muted", " ", hint)), input);
 }
 

@@ -8,7 +8,9 @@ const answerColumns = (record) => Object.keys(record).filter((name) => name !== 
 /** A `whole` pull holds every row that the server has. */
 export function applyPull(writer, pull, whole) {
   const mentioned = new Set();
-  for (const [table, { created, updated, deleted }] of Object.entries(pull.changes).filter(([name]) => isTable(name))) {
+  for (const [table, { created, updated, deleted }] of Object.entries(pull.changes).filter(([name]) =>
+    isTable(name),
+  )) {
     for (const theirs of [...created, ...updated]) {
       mentioned.add(`${table} ${theirs.id}`);
       receive(writer, row(table, theirs.id) ?? { table, id: theirs.id }, theirs, pull.timestamp);
@@ -25,7 +27,12 @@ export function applyPull(writer, pull, whole) {
     else writer.put({ ...found, sent: null });
   }
 
-  writer.set({ cursor: pull.timestamp, epoch: pull.epoch, hidden: pull.forecasts_hidden, syncedAt: Date.now() });
+  writer.set({
+    cursor: pull.timestamp,
+    epoch: pull.epoch,
+    hidden: pull.forecasts_hidden,
+    syncedAt: Date.now(),
+  });
   // A state belongs to the rows that it came with.
   if (pull.state || mentioned.size) writer.set({ state: pull.state });
   if (pull.forecasts_hidden) {
@@ -80,6 +87,10 @@ export function markSent(writer, pushed) {
     const found = row(table, id);
     if (!accepted || !found?.edits) continue;
     const later = Object.entries(found.edits).filter(([name, value]) => accepted[name] !== value);
-    writer.put({ ...found, sent: { ...found.sent, ...accepted }, edits: later.length ? Object.fromEntries(later) : null });
+    writer.put({
+      ...found,
+      sent: { ...found.sent, ...accepted },
+      edits: later.length ? Object.fromEntries(later) : null,
+    });
   }
 }

@@ -15,7 +15,8 @@ let latest = { situation: null, forecast: null };
 let working = false;
 
 /** A state is never stepped with another version's graph. */
-export const canScore = () => Boolean(meta.runtime && meta.state && meta.state.model_version === meta.model?.manifest.version);
+export const canScore = () =>
+  Boolean(meta.runtime && meta.state && meta.state.model_version === meta.model?.manifest.version);
 
 /** `source` is `device` or `server`; `settled` is false while a fresh score is being worked out. */
 export function score() {
@@ -25,13 +26,16 @@ export function score() {
   }
   const settled = isNow(latest.situation);
   if (!settled && !working) work();
-  return latest.forecast ? { forecast: latest.forecast, source: "device", settled } : { forecast: fromServer(), source: "server", settled };
+  return latest.forecast
+    ? { forecast: latest.forecast, source: "device", settled }
+    : { forecast: fromServer(), source: "server", settled };
 }
 
 function fromServer() {
   const { day, horizon } = present(diary(), now().day);
   const issued = records("forecasts").toSorted((a, b) => a.issued_at - b.issued_at);
-  const forecast = issued.find((each) => each.date === dateOf(day) && each.horizon === horizon) ?? issued.at(-1);
+  const forecast =
+    issued.find((each) => each.date === dateOf(day) && each.horizon === horizon) ?? issued.at(-1);
   return forecast ? { ...forecast, reasons: JSON.parse(forecast.reasons) } : null;
 }
 
@@ -57,7 +61,10 @@ async function step(inputs) {
   const { model, runtime } = meta;
   if (engine?.version !== model.manifest.version) {
     engine?.worker.terminate();
-    engine = { version: model.manifest.version, worker: new Worker(workerScript("companion/step-worker.js"), { type: "module" }) };
+    engine = {
+      version: model.manifest.version,
+      worker: new Worker(workerScript("companion/step-worker.js"), { type: "module" }),
+    };
     const address = (path) => new URL(path, location.href).href;
     await ask({ script: address(runtime.script), binary: address(runtime.binary), graph: model.graph });
   }
@@ -66,7 +73,8 @@ async function step(inputs) {
 
 function ask(message) {
   return new Promise((resolve, reject) => {
-    engine.worker.onmessage = ({ data }) => (data.error ? reject(new Error(data.error)) : resolve(data.answer));
+    engine.worker.onmessage = ({ data }) =>
+      data.error ? reject(new Error(data.error)) : resolve(data.answer);
     engine.worker.onerror = reject;
     engine.worker.postMessage(message);
   });

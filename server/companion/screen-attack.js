@@ -7,7 +7,16 @@ import { editor } from "./editor.js";
 import { draft, field, note, scale, several } from "./questions.js";
 import { isOpenDay } from "./screen-entry.js";
 
-const SYMPTOMS = ["Aura", "Nausea", "Vomiting", "Light hurts", "Sound hurts", "One-sided", "Throbbing", "Dizziness"];
+const SYMPTOMS = [
+  "Aura",
+  "Nausea",
+  "Vomiting",
+  "Light hurts",
+  "Sound hurts",
+  "One-sided",
+  "Throbbing",
+  "Dizziness",
+];
 const LONGEST_DAYS = 60;
 
 export function attackScreen(id, day) {
@@ -20,8 +29,10 @@ export function attackScreen(id, day) {
   function check() {
     const { start_date, start_time, end_date, end_time } = { ...record, ...answers };
     if (end_time && !end_date) throw new Error("Give the day that it ended, too.");
-    if (end_date && `${end_date} ${end_time ?? "24"}` < `${start_date} ${start_time ?? ""}`) throw new Error("The attack ends before it starts.");
-    if (dayOf(end_date) - dayOf(start_date) > LONGEST_DAYS) throw new Error(`That is over ${LONGEST_DAYS} days. Check the dates.`);
+    if (end_date && `${end_date} ${end_time ?? "24"}` < `${start_date} ${start_time ?? ""}`)
+      throw new Error("The attack ends before it starts.");
+    if (dayOf(end_date) - dayOf(start_date) > LONGEST_DAYS)
+      throw new Error(`That is over ${LONGEST_DAYS} days. Check the dates.`);
   }
 
   const back = `day/${record.start_date}`;
@@ -30,10 +41,20 @@ export function attackScreen(id, day) {
     back,
     body: editor(
       { table: "episodes", id: record.id, noun: "attack", answers, back, check },
-      h("div.pair", field("Began on", record.start_date, set("start_date"), { ...dates, required: true }), field("Began at", record.start_time, set("start_time"), { type: "time" })),
-      h("div.pair", field("Ended on", record.end_date, set("end_date"), dates), field("Ended at", record.end_time, set("end_time"), { type: "time" })),
+      h(
+        "div.pair",
+        field("Began on", record.start_date, set("start_date"), { ...dates, required: true }),
+        field("Began at", record.start_time, set("start_time"), { type: "time" }),
+      ),
+      h(
+        "div.pair",
+        field("Ended on", record.end_date, set("end_date"), dates),
+        field("Ended at", record.end_time, set("end_time"), { type: "time" }),
+      ),
       scale("Pain at its worst", 10, record.pain, set("pain"), "0 is none, 10 the worst"),
-      several("Symptoms", [...new Set([...SYMPTOMS, ...symptoms])], symptoms, (chosen) => set("symptoms")(chosen.join(", ") || null)),
+      several("Symptoms", [...new Set([...SYMPTOMS, ...symptoms])], symptoms, (chosen) =>
+        set("symptoms")(chosen.join(", ") || null),
+      ),
       note("Note", record.note, set("note")),
     ),
   };

@@ -1,7 +1,17 @@
 // A month at a glance, and the way to any day.
 
 import { legend } from "./charts.js";
-import { EARLIEST, dateOf, dayOf, longDate, monthName, monthStart, range, shortWeekday, weekdayNumber } from "./days.js";
+import {
+  EARLIEST,
+  dateOf,
+  dayOf,
+  longDate,
+  monthName,
+  monthStart,
+  range,
+  shortWeekday,
+  weekdayNumber,
+} from "./days.js";
 import { diary, now, records } from "./diary.js";
 import { h } from "./dom.js";
 import { icon } from "./icons.js";
@@ -10,7 +20,13 @@ import { changed } from "./store.js";
 import { count } from "./words.js";
 
 const A_MONDAY = 4;
-const KINDS = { attack: "attack day", ache: "headache, no attack", free: "clear", partial: "partly logged", blank: "not logged" };
+const KINDS = {
+  attack: "attack day",
+  ache: "headache, no attack",
+  free: "clear",
+  partial: "partly logged",
+  blank: "not logged",
+};
 
 function kindOf({ attack, headache, slots }) {
   if (attack !== null) return attack ? "attack" : headache ? "ache" : "free";
@@ -41,7 +57,11 @@ export function calendarScreen(anyDay) {
   }
 
   const arrow = (label, symbol, months, disabled) =>
-    h("button.round", { type: "button", "aria-label": label, disabled, onclick: () => turn(monthStart(first, months)) }, icon(symbol));
+    h(
+      "button.round",
+      { type: "button", "aria-label": label, disabled, onclick: () => turn(monthStart(first, months)) },
+      icon(symbol),
+    );
   const figure = (number, label) => h("p", h("strong", String(number)), " ", h("span.muted", label));
   const attacks = past.filter(({ attack }) => attack === 1).length;
   const medicated = days.filter((day) => dosed.has(day)).length;
@@ -61,11 +81,19 @@ export function calendarScreen(anyDay) {
         ),
         h(
           "div.days",
-          range(0, 6).map((offset) => h("span.muted", { "aria-hidden": true }, shortWeekday(A_MONDAY + offset))),
+          range(0, 6).map((offset) =>
+            h("span.muted", { "aria-hidden": true }, shortWeekday(A_MONDAY + offset)),
+          ),
           range(1, weekdayNumber(first)).map(() => h("span")),
           days.map(cell),
         ),
-        legend(["attack-day", "Attack"], ["ache-day", "Headache"], ["free-day", "Clear"], ["partial-day", "Partly logged"], ["dosed", "Medicine"]),
+        legend(
+          ["attack-day", "Attack"],
+          ["ache-day", "Headache"],
+          ["free-day", "Clear"],
+          ["partial-day", "Partly logged"],
+          ["dosed", "Medicine"],
+        ),
       ),
       card(
         null,
@@ -73,7 +101,10 @@ export function calendarScreen(anyDay) {
           "div.figures",
           figure(attacks, attacks === 1 ? "attack day" : "attack days"),
           figure(medicated, medicated === 1 ? "day with medicine" : "days with medicine"),
-          figure(past.filter(({ attack }) => attack !== null).length, `of ${count(past.length, "day")} known`),
+          figure(
+            past.filter(({ attack }) => attack !== null).length,
+            `of ${count(past.length, "day")} known`,
+          ),
         ),
       ),
     ],

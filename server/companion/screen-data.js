@@ -12,7 +12,12 @@ import { requireSync } from "./sync.js";
 const DOWNLOADS = [
   ["Report for a clinician", "A page or two to print", "report", "report.html"],
   ["Tables for a spreadsheet", "CSV files in a zip", "export/tables.zip", "tables.zip"],
-  ["Complete copy", "Everything, with its history; it can be imported again", "export/diary.json", "diary.json"],
+  [
+    "Complete copy",
+    "Everything, with its history; it can be imported again",
+    "export/diary.json",
+    "diary.json",
+  ],
   ["Health record", "FHIR, for a clinic's system", "export/fhir.json", "fhir.json"],
 ];
 
@@ -38,7 +43,8 @@ function rescue() {
 }
 
 async function erase() {
-  const warning = "Every entry, its history and your forecasts go from the server and from this device. This cannot be undone. Remove the diary from your other devices too.";
+  const warning =
+    "Every entry, its history and your forecasts go from the server and from this device. This cannot be undone. Remove the diary from your other devices too.";
   if (!(await confirm(`Erase the diary of ${meta.account.name}?`, warning, "Erase everything"))) return;
   await request("DELETE", "v1/account", { slow: true });
   await forget();
@@ -54,11 +60,31 @@ export const dataScreen = () => ({
     group(
       "Download",
       list(
-        DOWNLOADS.map(([title, detail, path, name]) => item({ title, detail, end: "download", action: () => download(path, name) })),
-        item({ title: "This device's copy", detail: `Needs no connection${unsent().length ? ", and has what is not sent yet" : ""}`, end: "download", action: rescue }),
+        DOWNLOADS.map(([title, detail, path, name]) =>
+          item({ title, detail, end: "download", action: () => download(path, name) }),
+        ),
+        item({
+          title: "This device's copy",
+          detail: `Needs no connection${unsent().length ? ", and has what is not sent yet" : ""}`,
+          end: "download",
+          action: rescue,
+        }),
       ),
     ),
-    group("Bring in", list(item({ title: "Import a diary", detail: "A spreadsheet, Migraine Buddy or Bearable", path: "import" }))),
-    group("Erase", muted("Download a complete copy first if you may want it later."), button("danger", "Erase my diary", erase)),
+    group(
+      "Bring in",
+      list(
+        item({
+          title: "Import a diary",
+          detail: "A spreadsheet, Migraine Buddy or Bearable",
+          path: "import",
+        }),
+      ),
+    ),
+    group(
+      "Erase",
+      muted("Download a complete copy first if you may want it later."),
+      button("danger", "Erase my diary", erase),
+    ),
   ],
 });

@@ -26,7 +26,12 @@ function slotItem(day, slot) {
 function outvoted(day, slot) {
   const merged = diary().on(day).slots[slot];
   return slotRecords("entries", day, slot).map((entry) => {
-    const lost = Object.fromEntries(ANSWERS.filter((name) => entry[name] != null && entry[name] !== merged[name]).map((name) => [name, entry[name]]));
+    const lost = Object.fromEntries(
+      ANSWERS.filter((name) => entry[name] != null && entry[name] !== merged[name]).map((name) => [
+        name,
+        entry[name],
+      ]),
+    );
     return (
       Object.keys(lost).length > 0 &&
       card(
@@ -47,24 +52,41 @@ export function dayScreen(day) {
   return {
     title: day === now().day ? "Today" : weekday(day),
     subtitle: fullDate(day),
-    aside: h(attack ? "p.pill.warm" : "p.pill", attack === null ? "Not known" : attack ? "Attack day" : "No attack"),
+    aside: h(
+      attack ? "p.pill.warm" : "p.pill",
+      attack === null ? "Not known" : attack ? "Attack day" : "No attack",
+    ),
     back: `calendar/${date}`,
     tab: "calendar",
     live: true,
     body: [
       list(SLOTS.map((slot) => (slot !== "day" || slots.day) && slotItem(day, slot))),
-      h("div.stack", SLOTS.map((slot) => outvoted(day, slot))),
+      h(
+        "div.stack",
+        SLOTS.map((slot) => outvoted(day, slot)),
+      ),
       group(
         "Attacks",
         list(
-          attacks.map((record) => item({ symbol: "attack", title: "Attack", detail: [episode(record), record.note && h("q", record.note)], path: `attack/${record.id}` })),
+          attacks.map((record) =>
+            item({
+              symbol: "attack",
+              title: "Attack",
+              detail: [episode(record), record.note && h("q", record.note)],
+              path: `attack/${record.id}`,
+            }),
+          ),
           item({ symbol: "plus", title: "Add an attack", path: `attack/new/${date}` }),
         ),
       ),
       group(
         "Medicine",
         list(
-          records("doses").map((record) => record.date === date && item({ symbol: "dose", title: dose(record), path: `dose/${record.id}` })),
+          records("doses").map(
+            (record) =>
+              record.date === date &&
+              item({ symbol: "dose", title: dose(record), path: `dose/${record.id}` }),
+          ),
           item({ symbol: "plus", title: "Add a dose", path: `dose/new/${date}` }),
         ),
       ),

@@ -13,20 +13,31 @@ import { status, sync } from "./sync.js";
 async function invitation() {
   const pairing = await request("POST", "v1/pairings");
   // A server that was not told its public address names itself by loopback, which no other device can reach.
-  const link = new URL(pairing.link).hostname === "127.0.0.1" ? new URL(`#pair=${pairing.code}`, location.href).href : pairing.link;
+  const link =
+    new URL(pairing.link).hostname === "127.0.0.1"
+      ? new URL(`#pair=${pairing.code}`, location.href).href
+      : pairing.link;
   const { rows } = await request("POST", "companion/qr", { json: { link } });
   return card(
     "Scan this with the other device",
     qrCode(rows),
-    field("Or send it this link", link, () => {}, { readonly: true, onfocus: ({ target }) => target.select() }),
-    navigator.clipboard && button("plain", "Copy the link", () => navigator.clipboard.writeText(link).then(() => toast("Copied."))),
+    field("Or send it this link", link, () => {}, {
+      readonly: true,
+      onfocus: ({ target }) => target.select(),
+    }),
+    navigator.clipboard &&
+      button("plain", "Copy the link", () =>
+        navigator.clipboard.writeText(link).then(() => toast("Copied.")),
+      ),
     muted(`It opens your diary for whoever uses it first, until ${moment(pairing.expires_at)}.`),
   );
 }
 
 async function signOut() {
   await sync();
-  const stays = status.problem ? "The server cannot be told now, so remove this device from another one too." : "Your diary stays on the server.";
+  const stays = status.problem
+    ? "The server cannot be told now, so remove this device from another one too."
+    : "Your diary stays on the server.";
   if (!(await confirm("Remove the diary from this device?", stays + unsentWarning(), "Remove"))) return;
   await request("DELETE", `v1/devices/${meta.account.this_device}`).catch(() => {});
   await forget();
@@ -37,18 +48,35 @@ export function devicesScreen() {
   const [devices, invited] = [h("div.stack"), h("div.stack")];
 
   async function revoke({ id, name }) {
-    if (!(await confirm(`Remove ${name}?`, "It can no longer sync. What is already stored on it stays there.", "Remove"))) return;
+    if (
+      !(await confirm(
+        `Remove ${name}?`,
+        "It can no longer sync. What is already stored on it stays there.",
+        "Remove",
+      ))
+    )
+      return;
     await request("DELETE", `v1/devices/${id}`);
     show();
   }
 
   function row(device) {
     const detail = `Paired ${moment(device.created_at)}`;
-    if (device.id !== meta.account.this_device) return item({ title: device.name, detail: `${detail}. Remove`, end: "close", action: () => revoke(device) });
+    if (device.id !== meta.account.this_device)
+      return item({
+        title: device.name,
+        detail: `${detail}. Remove`,
+        end: "close",
+        action: () => revoke(device),
+      });
     return h("div.item", h("span.words", h("strong", "This device"), h("span.muted", detail)));
   }
 
-  const show = () => fill(devices, loaded(async () => list((await refreshAccount()).devices.map(row))));
+  const show = () =>
+    fill(
+      devices,
+      loaded(async () => list((await refreshAccount()).devices.map(row))),
+    );
   show();
   return {
     title: "Devices",

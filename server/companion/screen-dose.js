@@ -17,13 +17,22 @@ export function doseScreen(id, day) {
     back,
     body: editor(
       { table: "doses", id: record.id, noun: "dose", answers, back },
-      field("Medicine", record.drug, set("drug"), { required: !record.id, maxlength: 200, pattern: ".*\\S.*" }),
+      field("Medicine", record.drug, set("drug"), {
+        required: !record.id,
+        maxlength: 200,
+        pattern: ".*\\S.*",
+      }),
       number("Amount", record.mg, set("mg"), { step: 50, start: 50, unit: "mg" }),
       choice("What kind is it?", explained(DRUG_CLASSES), record.drug_class, set("drug_class"), {
         hint: "Each kind has its own limit of days a month, which your report counts.",
         layout: "column",
       }),
-      field("Taken on", record.date, set("date"), { type: "date", required: true, min: EARLIEST, max: dateOf(now().day + 1) }),
+      field("Taken on", record.date, set("date"), {
+        type: "date",
+        required: true,
+        min: EARLIEST,
+        max: dateOf(now().day + 1),
+      }),
     ),
   };
 }

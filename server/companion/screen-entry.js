@@ -38,41 +38,101 @@ export function entryScreen(day, slot) {
       () => update(() => {}).then(() => leave(back)),
       headacheQuestions(day, slot, given),
       asked("sleep", morning) &&
-        number("Sleep last night", given.sleep, save("sleep"), { max: 24, step: 0.5, start: 7, unit: "hours", shortcuts: [4, 5, 6, 7, 8, 9] }),
+        number("Sleep last night", given.sleep, save("sleep"), {
+          max: 24,
+          step: 0.5,
+          start: 7,
+          unit: "hours",
+          shortcuts: [4, 5, 6, 7, 8, 9],
+        }),
       stressQuestion(evening ? "Stress over the day" : "Stress this morning", given.stress, save("stress")),
       asked("exercise", evening) && choice("Did you exercise?", YES_NO, given.exercise, save("exercise")),
-      asked("menstruation", evening && asksPeriod()) && choice("Did you have your period?", YES_NO, given.menstruation, save("menstruation")),
-      factors().map((factor) => (evening || given.custom?.has(factor.id)) && factorQuestion(factor, given.custom?.get(factor.id), (value) => answerFactor(day, slot, factor.id, value))),
+      asked("menstruation", evening && asksPeriod()) &&
+        choice("Did you have your period?", YES_NO, given.menstruation, save("menstruation")),
+      factors().map(
+        (factor) =>
+          (evening || given.custom?.has(factor.id)) &&
+          factorQuestion(factor, given.custom?.get(factor.id), (value) =>
+            answerFactor(day, slot, factor.id, value),
+          ),
+      ),
       note("Note", given.note, save("note")),
-      said ? [entry && list(item({ title: "Earlier versions", path: `history/entries/${entry.id}` })), button("danger", "Delete this entry", erase)] : h("p.small", "Answers are saved as you go. Any can be skipped."),
+      said
+        ? [
+            entry && list(item({ title: "Earlier versions", path: `history/entries/${entry.id}` })),
+            button("danger", "Delete this entry", erase),
+          ]
+        : h("p.small", "Answers are saved as you go. Any can be skipped."),
       submit("Done"),
     ),
   };
 }
 
 function headacheQuestions(day, slot, given) {
-  const kind = given.migraine ? "migraine" : given.headache ? "headache" : (given.headache ?? given.migraine) === false ? "none" : null;
-  const painQuestion = (value) => scale("Pain at its worst", 10, value, (pain) => answer(day, slot, { pain }), "0 is none, 10 the worst");
-  const pain = h("div.stack", (given.migraine || given.headache || given.pain > 0) && painQuestion(given.pain));
+  const kind = given.migraine
+    ? "migraine"
+    : given.headache
+      ? "headache"
+      : (given.headache ?? given.migraine) === false
+        ? "none"
+        : null;
+  const painQuestion = (value) =>
+    scale("Pain at its worst", 10, value, (pain) => answer(day, slot, { pain }), "0 is none, 10 the worst");
+  const pain = h(
+    "div.stack",
+    (given.migraine || given.headache || given.pain > 0) && painQuestion(given.pain),
+  );
 
   function onAnswer(chosen) {
     const hurts = chosen !== null && chosen !== "none";
     const asking = pain.hasChildNodes();
     if (hurts !== asking) fill(pain, hurts && painQuestion(null));
     // A pain of 0 from when there was no headache says nothing of this one.
-    return answer(day, slot, { ...(!asking && { pain: null }), ...(HEADACHES[chosen] ?? { headache: null, migraine: null, pain: null }) });
+    return answer(day, slot, {
+      ...(!asking && { pain: null }),
+      ...(HEADACHES[chosen] ?? { headache: null, migraine: null, pain: null }),
+    });
   }
 
-  const options = [["none", "None"], ["headache", "Headache"], ["migraine", "Migraine"]];
-  return [choice(slot === "am" ? "Any headache this morning?" : "Any headache during the day?", options, kind, onAnswer), pain];
+  const options = [
+    ["none", "None"],
+    ["headache", "Headache"],
+    ["migraine", "Migraine"],
+  ];
+  return [
+    choice(
+      slot === "am" ? "Any headache this morning?" : "Any headache during the day?",
+      options,
+      kind,
+      onAnswer,
+    ),
+    pain,
+  ];
 }
 
 function factorQuestion(factor, value, onAnswer) {
-  if (factor.kind === "binary") return choice(factor.name, [[0, "No"], [1, "Yes"]], value, onAnswer);
+  if (factor.kind === "binary")
+    return choice(
+      factor.name,
+      [
+        [0, "No"],
+        [1, "Yes"],
+      ],
+      value,
+      onAnswer,
+    );
   const [min, max] = bounds(factor);
   if (factor.kind === "ordinal") return scale(factor.name, max, value, onAnswer);
   const step = factor.resolution ?? 1;
   const last = records("factor_values").findLast((record) => record.factor_id === factor.id)?.value;
-  const shortcuts = factor.kind === "hurdle" ? [0, 1, 2, 3, 4].map((steps) => Number((steps * step).toFixed(3))) : [];
-  return number(factor.name, value, onAnswer, { min, max, step, start: last ?? 0, unit: factor.unit, shortcuts });
+  const shortcuts =
+    factor.kind === "hurdle" ? [0, 1, 2, 3, 4].map((steps) => Number((steps * step).toFixed(3))) : [];
+  return number(factor.name, value, onAnswer, {
+    min,
+    max,
+    step,
+    start: last ?? 0,
+    unit: factor.unit,
+    shortcuts,
+  });
 }

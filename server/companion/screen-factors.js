@@ -21,9 +21,13 @@ export const factorsScreen = () => ({
   back: "settings",
   live: true,
   body: [
-    muted("Track anything that you suspect. Each factor is one more question in the evening, and the forecast learns whether it matters for you."),
+    muted(
+      "Track anything that you suspect. Each factor is one more question in the evening, and the forecast learns whether it matters for you.",
+    ),
     list(
-      factors().map((factor) => item({ title: factor.name, detail: kindName(factor), path: `factor/${factor.id}` })),
+      factors().map((factor) =>
+        item({ title: factor.name, detail: kindName(factor), path: `factor/${factor.id}` }),
+      ),
       factors().length < MOST && item({ symbol: "plus", title: "Add a factor", path: "factor/new" }),
     ),
   ],
@@ -38,13 +42,19 @@ export function factorScreen(id) {
   function showDetails(kind) {
     const { maximum, unit, resolution } = { ...record, ...answers };
     // A lower top would drop the answers above it.
-    const tops = Array.from({ length: 20 }, (_, index) => [index + 1, `0 to ${index + 1}`]).slice(record.id ? (maximum ?? 10) - 1 : 1);
+    const tops = Array.from({ length: 20 }, (_, index) => [index + 1, `0 to ${index + 1}`]).slice(
+      record.id ? (maximum ?? 10) - 1 : 1,
+    );
     fill(
       details,
       kind === "ordinal" && select("The scale", tops, maximum ?? 10, set("maximum")),
       ["hurdle", "rounded"].includes(kind) && [
         field("Unit", unit, set("unit"), { maxlength: 200, hint: "Such as cups, or °C" }),
-        number("Smallest step", resolution ?? 1, set("resolution"), { min: 0.001, start: 1, hint: "1 for cups, 15 for minutes" }),
+        number("Smallest step", resolution ?? 1, set("resolution"), {
+          min: 0.001,
+          start: 1,
+          hint: "1 for cups, 15 for minutes",
+        }),
       ],
     );
   }

@@ -10,11 +10,17 @@ import { requireSync } from "./sync.js";
 import { describe } from "./words.js";
 
 const PAGE = 50;
-const REASONS = { overwritten: "Replaced", deleted: "Deleted", refused: "Not applied", as_sent: "As it was sent" };
+const REASONS = {
+  overwritten: "Replaced",
+  deleted: "Deleted",
+  refused: "Not applied",
+  as_sent: "As it was sent",
+};
 
 export const openNotices = () => records("notices").filter(({ id }) => !meta.dismissed?.includes(id));
 
-const dismiss = (notices) => remember({ dismissed: [...(meta.dismissed ?? []), ...notices.map(({ id }) => id)] });
+const dismiss = (notices) =>
+  remember({ dismissed: [...(meta.dismissed ?? []), ...notices.map(({ id }) => id)] });
 
 function version(title, table, record, ...more) {
   const [name, summary] = describe(table, record);
@@ -37,10 +43,22 @@ function noticeCard(notice) {
   const rest = [
     muted(`${notice.kind === "set_aside" ? "This was set aside. " : ""}${message}`),
     h("p.small", moment(noticed_at)),
-    h("div.pair", link("plain", "See versions", `history/${encodeURIComponent(table_name)}/${encodeURIComponent(record_id)}`), button("plain", "Dismiss", () => dismiss([notice]))),
+    h(
+      "div.pair",
+      link(
+        "plain",
+        "See versions",
+        `history/${encodeURIComponent(table_name)}/${encodeURIComponent(record_id)}`,
+      ),
+      button("plain", "Dismiss", () => dismiss([notice])),
+    ),
   ];
   if (lost) return version(null, table_name, lost, rest);
-  return card(about ? describe(table_name, about)[0] : "Record", column_name && h("p", `${column_name}: ${value}`), rest);
+  return card(
+    about ? describe(table_name, about)[0] : "Record",
+    column_name && h("p", `${column_name}: ${value}`),
+    rest,
+  );
 }
 
 export function noticesScreen() {
@@ -50,9 +68,22 @@ export function noticesScreen() {
     back: "settings",
     live: true,
     body: [
-      notices.length ? notices.slice(0, PAGE).map(noticeCard) : card("Nothing to review", muted("If two devices change the same thing, or the server cannot use a value, you will read it here.")),
+      notices.length
+        ? notices.slice(0, PAGE).map(noticeCard)
+        : card(
+            "Nothing to review",
+            muted(
+              "If two devices change the same thing, or the server cannot use a value, you will read it here.",
+            ),
+          ),
       notices.length > 1 && button("plain", "Dismiss all", () => dismiss(notices)),
-      list(item({ title: "Earlier versions", detail: "Everything that was changed or deleted", path: "history" })),
+      list(
+        item({
+          title: "Earlier versions",
+          detail: "Everything that was changed or deleted",
+          path: "history",
+        }),
+      ),
     ],
   };
 }
@@ -60,16 +91,33 @@ export function noticesScreen() {
 async function restore({ version: number, table, record_id }) {
   await requireSync();
   const { notices } = await request("POST", `v1/history/${number}/restore`);
-  await dismiss(openNotices().filter((notice) => notice.table_name === table && notice.record_id === record_id));
+  await dismiss(
+    openNotices().filter((notice) => notice.table_name === table && notice.record_id === record_id),
+  );
   await requireSync();
-  leave("notices", notices ? "The server could not use all of that version. See Notices." : "Restored. What it replaced is kept too.");
+  leave(
+    "notices",
+    notices
+      ? "The server could not use all of that version. See Notices."
+      : "Restored. What it replaced is kept too.",
+  );
 }
 
 async function page(filter, before) {
   const { versions } = await get(`v1/history?limit=${PAGE}&before=${before}${filter}`);
-  const more = versions.length === PAGE && button("plain", "Show older", async () => more.replaceWith(...(await page(filter, versions.at(-1).version))));
+  const more =
+    versions.length === PAGE &&
+    button("plain", "Show older", async () =>
+      more.replaceWith(...(await page(filter, versions.at(-1).version))),
+    );
   const cards = versions.map((each) =>
-    version(null, each.table, each.record, h("p.small", `${REASONS[each.reason]}, ${moment(each.kept_at)}`), button("plain", "Restore this version", () => restore(each))),
+    version(
+      null,
+      each.table,
+      each.record,
+      h("p.small", `${REASONS[each.reason]}, ${moment(each.kept_at)}`),
+      button("plain", "Restore this version", () => restore(each)),
+    ),
   );
   return more ? [...cards, more] : cards;
 }
@@ -81,6 +129,9 @@ export const historyScreen = (table, id) => ({
     await requireSync();
     const now = id && isTable(table) && find(table, id);
     const cards = await page(id ? `&table=${table}&id=${id}` : "", "");
-    return [now && version("As it is now", table, now), cards.length ? cards : muted("There are no earlier versions.")];
+    return [
+      now && version("As it is now", table, now),
+      cards.length ? cards : muted("There are no earlier versions."),
+    ];
   }),
 });

@@ -12,20 +12,61 @@ const LISTED = 20;
 
 // What to ask when the server says that a file can be read in two ways: a label, and its options or a hint.
 const QUESTIONS = {
-  unlogged: ["The file lists only attacks. What about the other days?", [["clear", "I had no attack on them"], ["unknown", "I am not sure"]]],
-  date_order: ["How does the file write dates?", [["dmy", "Day, month, year"], ["mdy", "Month, day, year"], ["ymd", "Year, month, day"]]],
-  decimal: ["How does the file write one and a half?", [[".", "1.5"], [",", "1,5"]]],
-  encoding: ["How was the file saved?", [["cp1252", "As CSV, from Excel"], ["utf-16", "As Unicode Text"]]],
+  unlogged: [
+    "The file lists only attacks. What about the other days?",
+    [
+      ["clear", "I had no attack on them"],
+      ["unknown", "I am not sure"],
+    ],
+  ],
+  date_order: [
+    "How does the file write dates?",
+    [
+      ["dmy", "Day, month, year"],
+      ["mdy", "Month, day, year"],
+      ["ymd", "Year, month, day"],
+    ],
+  ],
+  decimal: [
+    "How does the file write one and a half?",
+    [
+      [".", "1.5"],
+      [",", "1,5"],
+    ],
+  ],
+  encoding: [
+    "How was the file saved?",
+    [
+      ["cp1252", "As CSV, from Excel"],
+      ["utf-16", "As Unicode Text"],
+    ],
+  ],
   sheet: ["Which sheet holds the diary?", "Its name"],
   map: ["Which column is it?", "Such as date=Datum"],
   factor: ["What kind of factor is it?", "Such as wine=binary"],
 };
 
-function summary({ dry_run, added, updated, unchanged, set_aside, first_date, last_date, set_aside_rows, remarks }) {
-  const figure = (number, label) => h("p", h("strong", number.toLocaleString("en")), " ", h("span.muted", label));
+function summary({
+  dry_run,
+  added,
+  updated,
+  unchanged,
+  set_aside,
+  first_date,
+  last_date,
+  set_aside_rows,
+  remarks,
+}) {
+  const figure = (number, label) =>
+    h("p", h("strong", number.toLocaleString("en")), " ", h("span.muted", label));
   return [
     first_date && muted(`From ${fullDate(dayOf(first_date))} to ${fullDate(dayOf(last_date))}.`),
-    h("div.figures", figure(added + updated, dry_run ? "rows to add or update" : "rows added or updated"), figure(unchanged, "already here"), figure(set_aside, "set aside")),
+    h(
+      "div.figures",
+      figure(added + updated, dry_run ? "rows to add or update" : "rows added or updated"),
+      figure(unchanged, "already here"),
+      figure(set_aside, "set aside"),
+    ),
     remarks.map((remark) => muted(remark)),
     set_aside_rows.slice(0, LISTED).map(({ line, reason }) => h("p.small", `Line ${line}: ${reason}`)),
     set_aside > LISTED && h("p.small", `And ${count(set_aside - LISTED, "more row")}.`),
@@ -35,31 +76,52 @@ function summary({ dry_run, added, updated, unchanged, set_aside, first_date, la
 export function importScreen() {
   const outcome = h("div.stack");
   const show = (step) => fill(outcome, loaded(step));
-  const upload = (file, options) => request("POST", `v1/import?${new URLSearchParams(options)}`, { body: file, slow: true });
+  const upload = (file, options) =>
+    request("POST", `v1/import?${new URLSearchParams(options)}`, { body: file, slow: true });
 
   async function store(file, options) {
     await requireSync();
     const report = await upload(file, options);
     await requireSync();
-    return card("Imported", summary(report), link("primary", "See it in the calendar", `calendar/${report.last_date}`));
+    return card(
+      "Imported",
+      summary(report),
+      link("primary", "See it in the calendar", `calendar/${report.last_date}`),
+    );
   }
 
   async function preview(file, options) {
     try {
       const report = await upload(file, { ...options, dry_run: true });
-      return card("Nothing is stored yet", summary(report), button("primary", "Import it", () => show(() => store(file, options))));
+      return card(
+        "Nothing is stored yet",
+        summary(report),
+        button("primary", "Import it", () => show(() => store(file, options))),
+      );
     } catch (error) {
       if (!Object.hasOwn(QUESTIONS, error.needs)) throw error;
       const [label, how] = QUESTIONS[error.needs];
       const [answers, set] = draft(options);
       const ask = Array.isArray(how)
         ? choice(label, how, null, set(error.needs), { required: true, layout: "column" })
-        : [banner(error.message), field(label, options[error.needs], set(error.needs), { required: true, hint: how })];
-      return card(null, form(() => show(() => preview(file, answers)), ask, h("button.primary", "Continue")));
+        : [
+            banner(error.message),
+            field(label, options[error.needs], set(error.needs), { required: true, hint: how }),
+          ];
+      return card(
+        null,
+        form(() => show(() => preview(file, answers)), ask, h("button.primary", "Continue")),
+      );
     }
   }
 
-  const onchange = ({ target: { files } }) => (files.length ? show(() => preview(files[0], {})) : fill(outcome));
-  const hint = "CSV or Excel with a row for each entry, an export of Migraine Buddy or Bearable, or a complete copy from Interictal. You see what would happen first.";
-  return { title: "Import a diary", back: "data", body: [field("File", null, () => {}, { type: "file", hint, onchange }), outcome] };
+  const onchange = ({ target: { files } }) =>
+    files.length ? show(() => preview(files[0], {})) : fill(outcome);
+  const hint =
+    "CSV or Excel with a row for each entry, an export of Migraine Buddy or Bearable, or a complete copy from Interictal. You see what would happen first.";
+  return {
+    title: "Import a diary",
+    back: "data",
+    body: [field("File", null, () => {}, { type: "file", hint, onchange }), outcome],
+  };
 }

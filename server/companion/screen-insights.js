@@ -18,8 +18,15 @@ const VIEWS = {
 
 export function insightsScreen(name) {
   const shown = !meta.hidden && Object.hasOwn(VIEWS, name) ? name : "trends";
-  const choices = Object.entries(VIEWS).map(([each, [label]]) => link("chip", label, `insights/${each}`, { "aria-current": each === shown ? "page" : null }));
-  return { title: "Insights", tab: "insights", live: true, body: [!meta.hidden && h("div.options.row", choices), VIEWS[shown][1]()] };
+  const choices = Object.entries(VIEWS).map(([each, [label]]) =>
+    link("chip", label, `insights/${each}`, { "aria-current": each === shown ? "page" : null }),
+  );
+  return {
+    title: "Insights",
+    tab: "insights",
+    live: true,
+    body: [!meta.hidden && h("div.options.row", choices), VIEWS[shown][1]()],
+  };
 }
 
 function fromServer(name, show) {
@@ -28,12 +35,22 @@ function fromServer(name, show) {
   return [show(answer), day !== now().day && h("p.small", `As of ${fullDate(day)}.`)];
 }
 
-const share = (events, days) => ({ share: days ? events / days : 0, figure: `${events} of ${count(days, "day")}` });
+const share = (events, days) => ({
+  share: days ? events / days : 0,
+  figure: `${events} of ${count(days, "day")}`,
+});
 
-function comparison({ outcome, answer, strongest: { lag, exposed_events, exposed_days, other_events, other_days } }) {
+function comparison({
+  outcome,
+  answer,
+  strongest: { lag, exposed_events, exposed_days, other_events, other_days },
+}) {
   const kind = { raises: "warm", lowers: "calm" }[answer] ?? "even";
   return [
-    h("p.small", `${outcome === "onset" ? "An attack began" : "An attack went on"} ${["that day", "the next day", "two days later"][lag]}:`),
+    h(
+      "p.small",
+      `${outcome === "onset" ? "An attack began" : "An attack went on"} ${["that day", "the next day", "two days later"][lag]}:`,
+    ),
     shares([
       { label: "With it", kind, ...share(exposed_events, exposed_days) },
       { label: "Without it", kind: "even", ...share(other_events, other_days) },
@@ -44,12 +61,22 @@ function comparison({ outcome, answer, strongest: { lag, exposed_events, exposed
 function triggers({ scored_days, triggers: all }) {
   const found = all.filter(({ answer }) => answer !== "not enough evidence");
   const open = all.filter((each) => each.outcome === "onset" && !found.includes(each));
-  const verdict = ({ answer, outcome }) => `${capital(answer)} the chance that an attack ${outcome === "onset" ? "begins" : "goes on"}`;
+  const verdict = ({ answer, outcome }) =>
+    `${capital(answer)} the chance that an attack ${outcome === "onset" ? "begins" : "goes on"}`;
   return [
     found.map((each) =>
-      card(capital(each.factor), h(`p.verdict.${each.answer === "raises" ? "warm" : "calm"}`, verdict(each)), comparison(each), muted(each.sentence)),
+      card(
+        capital(each.exposure),
+        h(`p.verdict.${each.answer === "raises" ? "warm" : "calm"}`, verdict(each)),
+        comparison(each),
+        muted(each.sentence),
+      ),
     ),
-    !found.length && card("No trigger stands out yet", muted("It often takes many months of entries to tell a trigger from chance.")),
+    !found.length &&
+      card(
+        "No trigger stands out yet",
+        muted("It often takes many months of entries to tell a trigger from chance."),
+      ),
     open.length > 0 &&
       group(
         "Not enough evidence",
@@ -61,12 +88,26 @@ function triggers({ scored_days, triggers: all }) {
 }
 
 function trackRecord({ evening, morning }) {
-  return [scoreCard("Next-day forecasts", evening), morning.days > 0 && scoreCard("Morning forecasts", morning)];
+  return [
+    scoreCard("Next-day forecasts", evening),
+    morning.days > 0 && scoreCard("Morning forecasts", morning),
+  ];
 }
 
 function scoreCard(title, { sentence, bands, days }) {
-  const percents = ({ low, high }) => (low === 0 ? `under ${high * 100}%` : high === 1 ? `${low * 100}% or more` : `${low * 100} to ${high * 100}%`);
-  const bars = bands.filter((band) => band.days).map((band) => ({ label: `When it said ${percents(band)}`, kind: "warm", ...share(band.attack_days, band.days) }));
+  const percents = ({ low, high }) =>
+    low === 0
+      ? `under ${high * 100}%`
+      : high === 1
+        ? `${low * 100}% or more`
+        : `${low * 100} to ${high * 100}%`;
+  const bars = bands
+    .filter((band) => band.days)
+    .map((band) => ({
+      label: `When it said ${percents(band)}`,
+      kind: "warm",
+      ...share(band.attack_days, band.days),
+    }));
   return card(
     title,
     h("p", sentence),

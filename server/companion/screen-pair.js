@@ -10,20 +10,29 @@ function linkForm() {
   const [answers, set] = draft();
   return form(
     () => replace(`#pair=${answers.link?.split("#pair=").at(-1) ?? ""}`),
-    field("Pairing link", null, set("link"), { required: true, inputmode: "url", autocapitalize: "none", spellcheck: "false" }),
+    field("Pairing link", null, set("link"), {
+      required: true,
+      inputmode: "url",
+      autocapitalize: "none",
+      spellcheck: "false",
+    }),
     h("button.primary", "Open my diary"),
   );
 }
 
 export const pairScreen = () => ({
   title: meta.token ? "Pair again" : "Interictal",
-  subtitle: meta.token ? "Your entries on this device are kept." : "A migraine diary for the time between attacks",
+  subtitle: meta.token
+    ? "Your entries on this device are kept."
+    : "A migraine diary for the time between attacks",
   back: meta.token && "today",
   body: [
     !meta.token && h("img.emblem", { src: "companion/icon.svg", alt: "" }),
     card(
       "Open your pairing link",
-      muted("Point your camera at its QR code, or paste it below. You get one from whoever runs this server, or under Settings on a device that has your diary."),
+      muted(
+        "Point your camera at its QR code, or paste it below. You get one from whoever runs this server, or under Settings on a device that has your diary.",
+      ),
       linkForm(),
     ),
     muted("Your diary stays on this device and on this server."),
@@ -40,7 +49,10 @@ export const pairingScreen = (link) => ({
     } catch (error) {
       const note = meta.token ? "The diary on this device is unchanged." : "Ask for a new link.";
       const retry = error.code === "offline" ? "Connect, then reload this page." : note;
-      return [banner(`${error.message} ${retry}`), meta.token ? h("a.primary", { href: "#/today" }, "Open my diary") : card(null, linkForm())];
+      return [
+        banner(`${error.message} ${retry}`),
+        meta.token ? h("a.primary", { href: "#/today" }, "Open my diary") : card(null, linkForm()),
+      ];
     }
   }),
 });

@@ -13,9 +13,13 @@ export const asksPeriod = () => meta.asksPeriod ?? records("entries").some((entr
 
 /** A diary from elsewhere may score stress on a wider scale than 0 to 10, and must stay on it. */
 export function stressQuestion(label, value, onAnswer) {
-  const wide = value > 10 || profile().usual_stress > 10 || records("entries").some((entry) => entry.stress > 10);
+  const wide =
+    value > 10 || profile().usual_stress > 10 || records("entries").some((entry) => entry.stress > 10);
   if (!wide) return scale(label, 10, value, onAnswer, "0 is none, 10 the most");
-  return number(label, value, onAnswer, { shortcuts: [0, 5, 10, 15, 20, 30], hint: "On the scale that your diary already uses" });
+  return number(label, value, onAnswer, {
+    shortcuts: [0, 5, 10, 15, 20, 30],
+    hint: "On the scale that your diary already uses",
+  });
 }
 
 function questions(set) {
@@ -27,10 +31,21 @@ function questions(set) {
       unit: "days",
       shortcuts: [1, 2, 4, 8, 15],
     }),
-    number("Sleep on a usual night", said.usual_sleep, set("usual_sleep"), { max: 24, step: 0.5, start: 7, unit: "hours", shortcuts: [5, 6, 7, 8, 9] }),
+    number("Sleep on a usual night", said.usual_sleep, set("usual_sleep"), {
+      max: 24,
+      step: 0.5,
+      start: 7,
+      unit: "hours",
+      shortcuts: [5, 6, 7, 8, 9],
+    }),
     stressQuestion("Stress on a usual day", said.usual_stress, set("usual_stress")),
     scale("Days of exercise in a usual week", 7, said.usual_exercise_days, set("usual_exercise_days")),
-    toggle("Ask me about my period", asksPeriod(), (asks) => remember({ asksPeriod: asks }), "Attacks often follow the cycle."),
+    toggle(
+      "Ask me about my period",
+      asksPeriod(),
+      (asks) => remember({ asksPeriod: asks }),
+      "Attacks often follow the cycle.",
+    ),
     toggle(
       "Let my diary help train the forecast",
       said.train_consent,
@@ -51,14 +66,22 @@ export function onboardingScreen() {
 
 export function aboutScreen() {
   const [answers, set] = draft();
-  const zones = [...new Set([profile().timezone, deviceZone(), "UTC", ...Intl.supportedValuesOf("timeZone")])].sort();
+  const zones = [
+    ...new Set([profile().timezone, deviceZone(), "UTC", ...Intl.supportedValuesOf("timeZone")]),
+  ].sort();
   return {
     title: "About you",
     back: "settings",
     body: form(
       () => editProfile(answers).then(() => leave("settings")),
       questions(set),
-      select("Time zone", zones.map((zone) => [zone, zone.replaceAll("_", " ")]), profile().timezone, set("timezone"), "It decides what today is."),
+      select(
+        "Time zone",
+        zones.map((zone) => [zone, zone.replaceAll("_", " ")]),
+        profile().timezone,
+        set("timezone"),
+        "It decides what today is.",
+      ),
       submit("Save"),
     ),
   };
@@ -68,7 +91,8 @@ export function unloggedScreen() {
   const [answers, set] = draft();
   const declared = list();
   const ranges = () => clearRanges(profile().clear_days);
-  const store = (kept) => editProfile({ clear_days: kept.map((ends) => ends.map(dateOf).join("/")).join() || null }).then(show);
+  const store = (kept) =>
+    editProfile({ clear_days: kept.map((ends) => ends.map(dateOf).join("/")).join() || null }).then(show);
 
   async function withdraw(ends) {
     await store(ranges().filter((other) => String(other) !== String(ends)));
@@ -77,7 +101,12 @@ export function unloggedScreen() {
 
   function show() {
     const title = (ends) => ends.map(fullDate).join(" to ");
-    fill(declared, ranges().map((ends) => item({ title: title(ends), detail: "Remove", end: "close", action: () => withdraw(ends) })));
+    fill(
+      declared,
+      ranges().map((ends) =>
+        item({ title: title(ends), detail: "Remove", end: "close", action: () => withdraw(ends) }),
+      ),
+    );
   }
 
   async function declare() {
@@ -92,9 +121,19 @@ export function unloggedScreen() {
     title: "Unlogged days",
     back: "settings",
     body: [
-      muted("A day without an entry counts as unknown. If you logged every attack for a while and nothing else, say so here: the other days then count as clear."),
+      muted(
+        "A day without an entry counts as unknown. If you logged every attack for a while and nothing else, say so here: the other days then count as clear.",
+      ),
       declared,
-      card(null, form(declare, field("First day", null, set("first"), limits), field("Last day", null, set("last"), limits), h("button.primary", "Count them as clear"))),
+      card(
+        null,
+        form(
+          declare,
+          field("First day", null, set("first"), limits),
+          field("Last day", null, set("last"), limits),
+          h("button.primary", "Count them as clear"),
+        ),
+      ),
     ],
   };
 }

@@ -14,7 +14,8 @@ import { requireSync } from "./sync.js";
 import { count } from "./words.js";
 
 function offlineReadiness() {
-  if (!canOpenOffline) return "Entries are kept offline, but without HTTPS the browser cannot open the app offline.";
+  if (!canOpenOffline)
+    return "Entries are kept offline, but without HTTPS the browser cannot open the app offline.";
   if (!opensOffline()) return "Getting ready to work offline.";
   return canScore() ? "The diary and the forecast work offline." : "The diary works offline.";
 }
@@ -35,11 +36,27 @@ export function settingsScreen() {
       group(
         "Diary",
         list(
-          item({ title: "Notifications", detail: meta.hidden ? "Reminders" : "The daily risk, and reminders", path: "reminders" }),
-          item({ title: "Your factors", detail: own ? count(own, "factor") : "Track anything that you suspect", path: "factors" }),
-          item({ title: "About you", detail: `What is usual for you, and your time zone (${profile().timezone})`, path: "about" }),
+          item({
+            title: "Notifications",
+            detail: meta.hidden ? "Reminders" : "The daily risk, and reminders",
+            path: "reminders",
+          }),
+          item({
+            title: "Your factors",
+            detail: own ? count(own, "factor") : "Track anything that you suspect",
+            path: "factors",
+          }),
+          item({
+            title: "About you",
+            detail: `What is usual for you, and your time zone (${profile().timezone})`,
+            path: "about",
+          }),
           item({ title: "Unlogged days", detail: "If you log only attacks", path: "unlogged" }),
-          item({ title: "Notices", detail: notices ? `${notices} to review` : "And earlier versions", path: "notices" }),
+          item({
+            title: "Notices",
+            detail: notices ? `${notices} to review` : "And earlier versions",
+            path: "notices",
+          }),
         ),
       ),
       group(
@@ -47,10 +64,19 @@ export function settingsScreen() {
         list(
           item({ title: "Devices", detail: "Pair another, or remove one", path: "devices" }),
           item({ title: "Your data", detail: "Report, export, import and erase", path: "data" }),
-          item({ title: "Sync now", detail: `${syncLabel()}. Last sync: ${moment(meta.syncedAt)}`, end: "up", action: requireSync }),
+          item({
+            title: "Sync now",
+            detail: `${syncLabel()}. Last sync: ${moment(meta.syncedAt)}`,
+            end: "up",
+            action: requireSync,
+          }),
         ),
       ),
-      h("p.small", offlineReadiness(), " To install it, choose Add to Home Screen or Install in your browser's menu."),
+      h(
+        "p.small",
+        offlineReadiness(),
+        " To install it, choose Add to Home Screen or Install in your browser's menu.",
+      ),
     ],
   };
 }

@@ -15,7 +15,9 @@ import { SLOT_NAMES, count, dose, episode, odds, percent } from "./words.js";
 
 /** Attacks seldom last longer, so an older one without an end was probably just never closed. */
 const RUNNING_DAYS = 3;
+/** A risk is called unusual only past both of these: 6% against 4% is no cause for worry. */
 const NOTABLE_ODDS_RATIO = 4 / 3;
+const NOTABLE_DIFFERENCE = 0.03;
 
 export function syncLabel() {
   const waiting = unsent().length;
@@ -26,9 +28,18 @@ export function syncLabel() {
 
 export function todayScreen() {
   const { day } = now();
-  const running = records("episodes").findLast((each) => each.start_time && !each.end_date && day - dayOf(each.start_date) <= RUNNING_DAYS);
+  const running = records("episodes").findLast(
+    (each) => each.start_time && !each.end_date && day - dayOf(each.start_date) <= RUNNING_DAYS,
+  );
   // In an attack, medicine comes before everything else.
-  const sections = [banners(), attack(running), running && medicines(), checkIns(), forecast(), !running && medicines()];
+  const sections = [
+    banners(),
+    attack(running),
+    running && medicines(),
+    checkIns(),
+    forecast(),
+    !running && medicines(),
+  ];
   return {
     title: "Today",
     subtitle: longDate(day),
@@ -43,12 +54,22 @@ export function todayScreen() {
 function banners() {
   const { problem } = status;
   const [notices, zone] = [openNotices().length, deviceZone()];
-  const travelled = wallClock(zone).time !== now().time && meta.declinedZone !== zone;
+  const travelled =
+    wallClock(zone).time !== now().time && meta.declinedZone !== zone && !meta.account.simulated;
   return [
     problem?.code === "unauthorized"
-      ? banner("This device is no longer paired. Its entries are kept, and are sent once you pair it again.", link("quiet", "Pair again", "pair"))
-      : problem && problem.code !== "offline" && banner(`Your entries are safe on this device. ${problem.message}`),
-    notices > 0 && banner(`There ${notices > 1 ? "are" : "is"} ${count(notices, "notice")} about your entries.`, link("quiet", "Review", "notices")),
+      ? banner(
+          "This device is no longer paired. Its entries are kept, and are sent once you pair it again.",
+          link("quiet", "Pair again", "pair"),
+        )
+      : problem &&
+        problem.code !== "offline" &&
+        banner(`Your entries are safe on this device. ${problem.message}`),
+    notices > 0 &&
+      banner(
+        `There ${notices > 1 ? "are" : "is"} ${count(notices, "notice")} about your entries.`,
+        link("quiet", "Review", "notices"),
+      ),
     travelled &&
       banner(
         `Your diary keeps ${profile().timezone} time, and this device ${zone} time.`,
@@ -64,7 +85,11 @@ function attack(running) {
     "section.card.running",
     h("h2", "Attack in progress"),
     muted(`Since ${episode(running)}`),
-    h("div.pair", button("attack", "It has ended", () => end(running)), link("plain", "Details", `attack/${running.id}`)),
+    h(
+      "div.pair",
+      button("attack", "It has ended", () => end(running)),
+      link("plain", "Details", `attack/${running.id}`),
+    ),
   );
 }
 
@@ -87,21 +112,34 @@ function heading({ date, horizon }) {
 }
 
 function verdict({ risk, usual_rate }) {
-  const ratio = risk / (1 - risk) / (usual_rate / (1 - usual_rate));
-  if (ratio > NOTABLE_ODDS_RATIO) return ["warm", "Higher than usual"];
-  return ratio < 1 / NOTABLE_ODDS_RATIO ? ["calm", "Lower than usual"] : ["even", "About as usual"];
+  const logOdds = (share) => Math.log(share / (1 - share));
+  const notable =
+    Math.abs(logOdds(risk) - logOdds(usual_rate)) > Math.log(NOTABLE_ODDS_RATIO) &&
+    Math.abs(risk - usual_rate) > NOTABLE_DIFFERENCE;
+  if (!notable) return ["even", "About as usual"];
+  return risk > usual_rate ? ["warm", "Higher than usual"] : ["calm", "Lower than usual"];
 }
 
 function provenance({ forecast, source, settled }) {
-  if (source === "device") return forecast.partial ? "Worked out on this device. Some changes count only after a sync." : "Worked out on this device.";
+  if (source === "device")
+    return forecast.partial
+      ? "Worked out on this device. Some changes count only after a sync."
+      : "Worked out on this device.";
   if (!settled) return "The server's last score.";
   const stale = unsent().length ? " It does not include your unsent entries." : "";
-  const why = meta.runtime === null ? "this server has not set up scoring on devices" : `scoring on this device is not ${canScore() ? "possible now" : "ready yet"}`;
+  const why =
+    meta.runtime === null
+      ? "this server has not set up scoring on devices"
+      : `scoring on this device is not ${canScore() ? "possible now" : "ready yet"}`;
   return `The server's last score, since ${why}.${stale}`;
 }
 
 function forecast() {
-  if (meta.hidden) return card("Forecasts are hidden", muted("Your study keeps forecasts from its participants for now. Your diary works as always."));
+  if (meta.hidden)
+    return card(
+      "Forecasts are hidden",
+      muted("Your study keeps forecasts from its participants for now. Your diary works as always."),
+    );
   const scored = score();
   const shown = scored.forecast;
   if (!shown) return card("No forecast yet", muted("It comes with the next sync."));
@@ -113,7 +151,9 @@ function forecast() {
     h("h2", `Chance of an attack ${heading(shown)}`),
     h("p.headline", h("data", { value: shown.risk }, percent(shown.risk)), " ", h("strong", words)),
     gauge(shown),
-    muted(`${odds(shown.risk)} like this bring an attack. The chance is likely between ${percent(shown.low)} and ${percent(shown.high)}.`),
+    muted(
+      `${odds(shown.risk)} like this bring an attack. The chance is likely between ${percent(shown.low)} and ${percent(shown.high)}.`,
+    ),
     h("ul.reasons", shown.reasons.map(reason)),
     record && link("record", [h("span", record), icon("next")], "insights/record"),
     h("p.small", `An estimate, not a diagnosis. ${provenance(scored)}`),
@@ -121,7 +161,8 @@ function forecast() {
 }
 
 function reason({ text, odds_ratio }) {
-  const [tone, symbol] = odds_ratio > 1 ? ["warm", "up"] : odds_ratio < 1 ? ["calm", "down"] : ["even", "minus"];
+  const [tone, symbol] =
+    odds_ratio > 1 ? ["warm", "up"] : odds_ratio < 1 ? ["calm", "down"] : ["even", "minus"];
   return h(`li.${tone}`, icon(symbol), h("span", text));
 }
 
@@ -132,31 +173,63 @@ function checkIns() {
   const missed = wakingDay === day && !before.scored && diary().first !== null && diary().first < wakingDay;
   function tile(slot) {
     const done = slots[slot] ?? slots.day;
-    const words = h("span.words", h("strong", SLOT_NAMES[slot]), " ", h("span.muted", done ? "Done" : "Fill in"));
-    return link(done ? "item.tile.done" : "item.tile", [icon(done ? "check" : slot), words], `entry/${dateOf(wakingDay)}/${slots[slot] || !done ? slot : "day"}`);
+    const words = h(
+      "span.words",
+      h("strong", SLOT_NAMES[slot]),
+      " ",
+      h("span.muted", done ? "Done" : "Fill in"),
+    );
+    return link(
+      done ? "item.tile.done" : "item.tile",
+      [icon(done ? "check" : slot), words],
+      `entry/${dateOf(wakingDay)}/${slots[slot] || !done ? slot : "day"}`,
+    );
   }
   return h(
     "section.group.check-in",
     { "aria-label": "Check in" },
     wakingDay !== day && muted(`It is past midnight, so these are still about ${weekday(wakingDay)}.`),
     h("div.pair", tile("am"), tile("pm")),
-    missed && link("record", [h("span", "Yesterday evening is not filled in."), icon("next")], `entry/${dateOf(day - 1)}/pm`),
+    missed &&
+      link(
+        "record",
+        [h("span", "Yesterday evening is not filled in."), icon("next")],
+        `entry/${dateOf(day - 1)}/pm`,
+      ),
   );
 }
 
 function medicines() {
   const date = dateOf(now().day);
   const doses = records("doses").toSorted((a, b) => b.date.localeCompare(a.date));
-  const usual = doses.filter((each) => each.drug).reduce((kept, each) => (kept.size < 3 && !kept.has(dose(each)) ? kept.set(dose(each), each) : kept), new Map());
+  const usual = doses
+    .filter((each) => each.drug)
+    .reduce(
+      (kept, each) => (kept.size < 3 && !kept.has(dose(each)) ? kept.set(dose(each), each) : kept),
+      new Map(),
+    );
   const taken = (name) => doses.filter((each) => each.date === date && dose(each) === name).length;
   return group(
     "Log a dose",
     list(
       // By name, so that a tap does not move the rows under the finger.
-      [...usual.keys()].sort().map((name) =>
-        item({ symbol: "dose", title: name, detail: taken(name) > 0 && `${count(taken(name), "dose")} today`, end: "plus", action: () => take(usual.get(name)) }),
-      ),
-      item({ symbol: "dose", title: usual.size ? "Another medicine" : "Add a medicine", detail: !usual.size && "From then on it takes one tap", path: `dose/new/${date}` }),
+      [...usual.keys()]
+        .sort()
+        .map((name) =>
+          item({
+            symbol: "dose",
+            title: name,
+            detail: taken(name) > 0 && `${count(taken(name), "dose")} today`,
+            end: "plus",
+            action: () => take(usual.get(name)),
+          }),
+        ),
+      item({
+        symbol: "dose",
+        title: usual.size ? "Another medicine" : "Add a medicine",
+        detail: !usual.size && "From then on it takes one tap",
+        path: `dose/new/${date}`,
+      }),
     ),
   );
 }

@@ -4,7 +4,12 @@ const CACHE = `shell-${SHELL.version}`;
 
 addEventListener("install", (event) => {
   const requests = SHELL.paths.map((path) => new Request(path, { cache: "no-cache" }));
-  event.waitUntil(caches.open(CACHE).then((cache) => cache.addAll(requests)).then(() => skipWaiting()));
+  event.waitUntil(
+    caches
+      .open(CACHE)
+      .then((cache) => cache.addAll(requests))
+      .then(() => skipWaiting()),
+  );
 });
 
 addEventListener("activate", (event) => event.waitUntil(takeOver()));
@@ -20,7 +25,9 @@ async function takeOver() {
 addEventListener("fetch", (event) => {
   const path = new URL(event.request.url).pathname.slice(new URL(registration.scope).pathname.length);
   if (event.request.method === "GET" && (path === "" || path.startsWith("companion/"))) {
-    event.respondWith(caches.match(event.request, { ignoreSearch: true }).then((kept) => kept ?? fetch(event.request)));
+    event.respondWith(
+      caches.match(event.request, { ignoreSearch: true }).then((kept) => kept ?? fetch(event.request)),
+    );
   }
 });
 
@@ -31,5 +38,7 @@ addEventListener("push", (event) => {
 
 addEventListener("notificationclick", (event) => {
   event.notification.close();
-  event.waitUntil(clients.matchAll({ type: "window" }).then(([open]) => (open ? open.focus() : clients.openWindow("./"))));
+  event.waitUntil(
+    clients.matchAll({ type: "window" }).then(([open]) => (open ? open.focus() : clients.openWindow("./"))),
+  );
 });

@@ -19,7 +19,8 @@ async function step({ count, state, priors, days, values }) {
   const matrix = (data, columns) => new ort.Tensor("float32", data, [data.length / columns, columns]);
   let last = { next_state: state };
   for (let start = 0; start < count; start += BLOCK_DAYS) {
-    const block = (data, width = data.length / count) => matrix(data.slice(start * width, (start + BLOCK_DAYS) * width), width);
+    const block = (data, width = data.length / count) =>
+      matrix(data.slice(start * width, (start + BLOCK_DAYS) * width), width);
     const feeds = {
       state: matrix(last.next_state, state.length / 2),
       priors: matrix(priors, values.length / count),
@@ -27,7 +28,9 @@ async function step({ count, state, priors, days, values }) {
       values: block(values),
     };
     const outputs = Object.entries(await session.run(feeds, OUTPUTS));
-    last = Object.fromEntries(outputs.map(([name, { data, dims }]) => [name, data.slice(-data.length / dims[0])]));
+    last = Object.fromEntries(
+      outputs.map(([name, { data, dims }]) => [name, data.slice(-data.length / dims[0])]),
+    );
   }
   return last;
 }

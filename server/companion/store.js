@@ -3,7 +3,16 @@
 // A row keeps three layers apart: `synced` is the server's version, `sent` the columns that were pushed and have
 // not come back yet, and `edits` the columns that still wait to be pushed.
 
-const TABLES = ["profile", "factors", "entries", "episodes", "doses", "factor_values", "forecasts", "notices"];
+const TABLES = [
+  "profile",
+  "factors",
+  "entries",
+  "episodes",
+  "doses",
+  "factor_values",
+  "forecasts",
+  "notices",
+];
 
 /** Small values by name: the token, the cursor, the model and so on. Change them through `update`. */
 export const meta = {};
@@ -89,11 +98,17 @@ async function transact(plan) {
   const writer = {
     put(found) {
       rowStore.put(found);
-      afterwards.push(() => tables.get(found.table).set(found.id, found), () => touch(found.table));
+      afterwards.push(
+        () => tables.get(found.table).set(found.id, found),
+        () => touch(found.table),
+      );
     },
     remove({ table, id }) {
       rowStore.delete([table, id]);
-      afterwards.push(() => tables.get(table).delete(id), () => touch(table));
+      afterwards.push(
+        () => tables.get(table).delete(id),
+        () => touch(table),
+      );
     },
     set(values) {
       for (const [name, value] of Object.entries(values)) metaStore.put({ name, value });
@@ -124,5 +139,7 @@ export const remember = (values) => update((writer) => writer.set(values));
 
 /** Random, because two phones that made the same id would overwrite each other. */
 export function newId() {
-  return Array.from(crypto.getRandomValues(new Uint8Array(12)), (byte) => byte.toString(16).padStart(2, "0")).join("");
+  return Array.from(crypto.getRandomValues(new Uint8Array(12)), (byte) =>
+    byte.toString(16).padStart(2, "0"),
+  ).join("");
 }

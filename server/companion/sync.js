@@ -76,7 +76,10 @@ async function exchange() {
       if (meta.token !== token) return;
       if (epoch && reply.epoch !== epoch) {
         // The new epoch is stored only with the pull that follows, so an interrupted upload starts again.
-        await push(allRows().filter(({ table }) => !["forecasts", "notices"].includes(table)), "reupload=true");
+        await push(
+          allRows().filter(({ table }) => !["forecasts", "notices"].includes(table)),
+          "reupload=true",
+        );
         [epoch, cursor] = [reply.epoch, 0];
       } else if (cursor && meta.hidden && !reply.forecasts_hidden) {
         cursor = 0;

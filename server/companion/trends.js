@@ -11,10 +11,19 @@ const RECENT_DAYS = 28;
 
 export function trends() {
   const today = now().day;
-  const months = range(1 - MONTHS, 0).map((offset) => range(monthStart(today, offset), Math.min(monthStart(today, offset + 1) - 1, today)));
+  const months = range(1 - MONTHS, 0).map((offset) =>
+    range(monthStart(today, offset), Math.min(monthStart(today, offset + 1) - 1, today)),
+  );
   const days = range(today - RECENT_DAYS + 1, today);
-  const pictures = [attackDays(months), medicineDays(months), recent(days, "sleep", "Sleep", " h"), recent(days, "stress", "Stress", "")];
-  return pictures.some(Boolean) ? pictures : card("Nothing to draw yet", muted("Your attacks, sleep and stress appear here as you log them."));
+  const pictures = [
+    attackDays(months),
+    medicineDays(months),
+    recent(days, "sleep", "Sleep", " h"),
+    recent(days, "stress", "Stress", ""),
+  ];
+  return pictures.some(Boolean)
+    ? pictures
+    : card("Nothing to draw yet", muted("Your attacks, sleep and stress appear here as you log them."));
 }
 
 function attackDays(months) {
@@ -25,20 +34,33 @@ function attackDays(months) {
     return { label: shortMonth(days[0]), value, note: value !== null && `of ${known.length}`, spoken };
   });
   if (bars.every(({ value }) => value === null)) return null;
-  return card("Attack days a month", columns("Attack days", bars, "warm"), muted("Out of the days that are known. With gaps, the true count may be higher."));
+  return card(
+    "Attack days a month",
+    columns("Attack days", bars, "warm"),
+    muted("Out of the days that are known. With gaps, the true count may be higher."),
+  );
 }
 
 function medicineDays(months) {
-  const taken = new Set(records("doses").filter(({ drug_class }) => drug_class !== "preventive").map(({ date }) => dayOf(date)));
+  const taken = new Set(
+    records("doses")
+      .filter(({ drug_class }) => drug_class !== "preventive")
+      .map(({ date }) => dayOf(date)),
+  );
   const bars = months.map((days) => {
     const value = days.filter((day) => taken.has(day)).length;
-    return { label: shortMonth(days[0]), value: value || (days.some((day) => diary().on(day).attack !== null) ? 0 : null) };
+    return {
+      label: shortMonth(days[0]),
+      value: value || (days.some((day) => diary().on(day).attack !== null) ? 0 : null),
+    };
   });
   if (!bars.some(({ value }) => value)) return null;
   return card(
     "Medicine days a month",
     columns("Days with medicine", bars, "calm"),
-    muted("Preventives are not counted. If it is often 10 or more, tell your clinician: frequent use can itself bring headaches."),
+    muted(
+      "Preventives are not counted. If it is often 10 or more, tell your clinician: frequent use can itself bring headaches.",
+    ),
   );
 }
 
@@ -52,7 +74,12 @@ function recent(days, name, title, unit) {
   return card(
     `${title}, last four weeks`,
     muted(`${summary}.`),
-    daily(`${title} on ${count(values.length, "day")}: ${summary}.`, points, { top, write, from: shortDate(days[0]), to: "Today" }),
+    daily(`${title} on ${count(values.length, "day")}: ${summary}.`, points, {
+      top,
+      write,
+      from: shortDate(days[0]),
+      to: "Today",
+    }),
     legend(["warm", "Attack day"]),
   );
 }

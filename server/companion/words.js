@@ -16,7 +16,8 @@ export const DRUG_CLASSES = [
   ["other", "Something else", "Or not sure"],
 ];
 
-export const count = (number, noun, plural = `${noun}s`) => `${number.toLocaleString("en")} ${number === 1 ? noun : plural}`;
+export const count = (number, noun, plural = `${noun}s`) =>
+  `${number.toLocaleString("en")} ${number === 1 ? noun : plural}`;
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 const joined = (...parts) => capital(parts.flat().filter(Boolean).join(" · "));
 
@@ -25,7 +26,9 @@ export const percent = (share) => `${Math.min(Math.max(Math.round(share * 100), 
 
 export function odds(risk) {
   if (risk > 0.95) return "Nearly all days";
-  return risk < 0.36 ? `About 1 in ${Math.round(1 / Math.max(risk, 0.01))} days` : `About ${Math.round(risk * 10)} in 10 days`;
+  return risk < 0.36
+    ? `About 1 in ${Math.round(1 / Math.max(risk, 0.01))} days`
+    : `About ${Math.round(risk * 10)} in 10 days`;
 }
 
 function headache({ headache, migraine }) {
@@ -35,7 +38,9 @@ function headache({ headache, migraine }) {
 }
 
 function factorAnswer(factor, value) {
-  return factor.kind === "binary" ? `${factor.name}: ${value ? "yes" : "no"}` : `${factor.name}: ${value} ${factor.unit ?? ""}`.trim();
+  return factor.kind === "binary"
+    ? `${factor.name}: ${value ? "yes" : "no"}`
+    : `${factor.name}: ${value} ${factor.unit ?? ""}`.trim();
 }
 
 /** An entry, or a merged slot with its custom factors. The note is left to the caller. */
@@ -47,14 +52,20 @@ export function answers(slot) {
     slot.stress != null && `stress ${slot.stress}`,
     slot.exercise != null && (slot.exercise ? "exercised" : "no exercise"),
     slot.menstruation && "period",
-    factors().map((factor) => slot.custom?.has(factor.id) && factorAnswer(factor, slot.custom.get(factor.id))),
+    factors().map(
+      (factor) => slot.custom?.has(factor.id) && factorAnswer(factor, slot.custom.get(factor.id)),
+    ),
   );
 }
 
 export function episode({ start_date, start_time, end_date, end_time, pain, symptoms }) {
   const at = (date, time) => [date && shortDate(dayOf(date)), time].filter(Boolean).join(", ");
   const end = end_date && at(end_date !== start_date && end_date, end_time);
-  return joined(at(start_date, start_time) + (end ? ` to ${end}` : ""), pain != null && `pain ${pain}`, symptoms);
+  return joined(
+    at(start_date, start_time) + (end ? ` to ${end}` : ""),
+    pain != null && `pain ${pain}`,
+    symptoms,
+  );
 }
 
 export const dose = ({ drug, drug_class, mg }) =>
@@ -75,7 +86,12 @@ const DESCRIPTIONS = {
 };
 
 const pairs = (record) =>
-  joined(Object.entries(record).map(([name, value]) => !["id", "recorded_at"].includes(name) && value != null && `${name.replaceAll("_", " ")}: ${value}`));
+  joined(
+    Object.entries(record).map(
+      ([name, value]) =>
+        !["id", "recorded_at"].includes(name) && value != null && `${name.replaceAll("_", " ")}: ${value}`,
+    ),
+  );
 
 /** A title and a summary for any version of any record, even one that the server set aside. */
 export function describe(table, record) {

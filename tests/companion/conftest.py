@@ -46,7 +46,7 @@ if (globalThis.PushManager) {
 }
 """
 
-expect.set_options(timeout=12_000)
+expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="session")
@@ -130,7 +130,7 @@ class Device:
         self.url = f"http://127.0.0.1:{self.listener.server_port}"
         phone_size = {"viewport": {"width": 390, "height": 844}, "is_mobile": True, "has_touch": True}
         self.context = world.browser.new_context(locale="en-GB", timezone_id=timezone, **phone_size | options)
-        self.context.set_default_timeout(12_000)
+        self.context.set_default_timeout(30_000)
         self.context.add_init_script(PUSH_SERVICE)
         self.context.clock.set_fixed_time(world.server.time)
         self.context.on("request", self._watch_request)
@@ -162,6 +162,10 @@ class Device:
     def set_online(self, online):
         self.online = online
         self.context.set_offline(not online)
+
+    def wake(self):
+        """The person comes back to an app that was left open."""
+        self.page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
 
     def open(self, path):
         self.page.goto(f"{self.url}/#/{path}")

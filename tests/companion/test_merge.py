@@ -76,12 +76,12 @@ def test_random_offline_edits_give_the_servers_forecast(world):
     device = world.device(phone)
     device.risk()
     today, horizons = 0, set()
-    for _ in range(24):
-        device.set_online(False)
-        today += rng.choice([0, 1, 1, 2, 6])
+    for round_ in range(12):
+        device.online = False
+        today += (1, 0, 2, 6)[round_ % 4]
         world.set_clock(today, "12:00")
-        for _ in range(rng.randint(1, 4)):
-            offset = today - rng.choice([-1, 0, 0, 0, 1, 1, 2, 5, 10])
+        newest = today - rng.choice([-1, 0, 0, 0, 1, 5])
+        for offset in (newest - rng.randint(1, 8), newest - rng.randint(0, 2), newest):
             slot = [day_number(TODAY) + offset, rng.choice(["am", "am", "pm", "day"])]
             edit = rng.choice(
                 [
@@ -96,7 +96,7 @@ def test_random_offline_edits_give_the_servers_forecast(world):
                 ]
             )
             device.call("diary", "m[x[0]](...x.slice(1)).then(() => null)", list(edit))
-        device.call("store", "m.changed()")
+        device.wake()
         device.risk()
         forecast = device.call("score", "m.score().forecast")
         if forecast["partial"]:

@@ -1,14 +1,25 @@
 """The companion without a connection, and the server agreeing with it afterwards."""
 
 import re
+import shutil
+from functools import cache
 
+import needs
 import pytest
 from phones import day, entry
 from playwright.sync_api import expect
 
 from interictal.models.model import Model
 from interictal.server import backups
+from interictal.server.routes import companion
 from interictal.server.store import people
+
+# What a browser does by itself some time after a visit.
+UPDATE = """async () => {
+  const replaced = new Promise((done) => navigator.serviceWorker.addEventListener("controllerchange", done));
+  await (await navigator.serviceWorker.ready).update();
+  await replaced;
+}"""
 
 
 def live_rows(phone, table="entries"):
@@ -39,7 +50,7 @@ def test_a_new_person_pairs_and_keeps_three_days_offline(world):
         [(7, "None", 0), (4, "Headache", 9), (9, "Migraine", 2)]
     ):
         world.set_clock(offset, "21:00", "Europe/Oslo")
-        device.page.reload()
+        device.wake()
         device.tap(re.compile("^Morning"), "link")
         device.answer("Any headache this morning?", "None")
         device.answer("Sleep last night", sleep)
@@ -115,7 +126,7 @@ def test_the_score_follows_edits_silence_a_new_model_and_a_study(world):
 
     def stay_silent():
         world.set_clock(9, "12:00")
-        device.page.reload()
+        device.wake()
         device.sees("There are no recent entries")
 
     def log_an_attack():
@@ -201,7 +212,7 @@ def test_after_midnight_the_evening_form_is_about_the_day_that_ended(world):
     ]
 
     world.set_clock(1, "06:00", zone)
-    device.page.reload()
+    device.wake()
     device.tap(re.compile("^Morning"), "link")
     expect(device.page).to_have_url(re.compile(f"{day(1)}/am$"))
 
@@ -339,3 +350,22 @@ def test_a_server_restored_from_backup_gets_its_entries_back(world, tmp_path):
     late.tap("Open my diary")
     expect(late.page.locator("#sync")).to_have_text("Synced")
     assert {row["note"] for row in live_rows(phone)} == {None, "after the backup", "unsent"}
+
+
+def test_a_new_release_replaces_the_app_and_keeps_unsent_entries(world, monkeypatch, tmp_path):
+    phone = world.person(3)
+    device = world.device(phone)
+    device.ready_for_offline(forecast=False)
+    device.drop = lambda environ: environ["PATH_INFO"].startswith("/v1/") and "before"
+    device.fill_in(day(0), "am", sleep=5)
+
+    release = shutil.copytree(needs.ROOT / "server/companion", tmp_path / "release")
+    screen = release / "screen-today.js"
+    screen.write_text(screen.read_text().replace("Log a dose", "Take a dose"))
+    monkeypatch.setattr(companion, "_FOLDER", release)
+    monkeypatch.setattr(companion, "_files", cache(companion._files.__wrapped__))
+    device.page.evaluate(UPDATE)
+    device.set_online(False)
+    device.page.reload()
+    device.sees("Take a dose")
+    expect(device.page.locator("#sync")).to_have_text("Offline, 1 to send")

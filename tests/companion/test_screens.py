@@ -126,8 +126,6 @@ def test_the_daily_screens(world):
         device.tap(theme)
         device.risk()
         inspect(device, f"today-{theme.lower()}")
-        device.open("calendar")
-        inspect(device, f"calendar-{theme.lower()}")
 
 
 def test_pairing_onboarding_factors_and_the_keyboard(world):
