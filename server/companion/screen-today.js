@@ -213,17 +213,15 @@ function medicines() {
     "Log a dose",
     list(
       // By name, so that a tap does not move the rows under the finger.
-      [...usual.keys()]
-        .sort()
-        .map((name) =>
-          item({
-            symbol: "dose",
-            title: name,
-            detail: taken(name) > 0 && `${count(taken(name), "dose")} today`,
-            end: "plus",
-            action: () => take(usual.get(name)),
-          }),
-        ),
+      [...usual.keys()].sort().map((name) =>
+        item({
+          symbol: "dose",
+          title: name,
+          detail: taken(name) > 0 && `${count(taken(name), "dose")} today`,
+          end: "plus",
+          action: () => take(usual.get(name)),
+        }),
+      ),
       item({
         symbol: "dose",
         title: usual.size ? "Another medicine" : "Add a medicine",

@@ -28,6 +28,10 @@ FLAGS = [
     "--disable-component-update",
     "--disable-sync",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    # This replaces Playwright's list, so it repeats the features that use the network. The last three would
+    # start two more processes for every device.
+    "--disable-features=MediaRouter,OptimizationHints,NetworkTimeServiceQuerying,PreconnectToSearch,AimEnabled,"
+    "HttpsUpgrades,LensOverlay,PaintHolding,WebUIOmniboxPopup,WebUIOmniboxAimPopup,SpareRendererForSitePerProcess",
     # Compiling only the functions that run saves seconds in each test.
     "--js-flags=--liftoff --no-wasm-tier-up --no-wasm-dynamic-tiering",
 ]

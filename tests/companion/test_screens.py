@@ -17,7 +17,7 @@ from interictal.server.store import people
 
 MARKUP = "<img src=x onerror=\"document.title='run'\"><script>document.title='run'</script> & <b>bold</b>"
 
-# The widest thing on the screen, and every control that is hard to hit.
+# Sideways scrolling, controls that are hard to hit, and motion.
 MEASURE = """() => ({
   overflow: document.documentElement.scrollWidth - document.documentElement.clientWidth,
   small: [...document.querySelectorAll("a, button, input, select, textarea")]
@@ -264,7 +264,7 @@ def test_push(world):
         "21:00",
     ]
 
-    # Chromium hands a push straight to the service worker, twice over, as a push service may.
+    # Chromium hands a push straight to the service worker.
     message = {"title": "Migraine risk today: 12%", "body": MARKUP, "tag": "score"}
     session = device.context.new_cdp_session(device.page)
     registrations = []
