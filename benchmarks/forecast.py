@@ -47,13 +47,15 @@ def main():
         found.append(next(effect for effect in effects if effect.feature == "surprisal"))
     inside = sum(effect.low <= 0.3 <= effect.high for effect in found)
     print(
-        f"A surprisal effect of 0.3: {np.mean([e.estimate for e in found]):.3f}, inside its 95% interval in {inside} of 40"
+        f"A surprisal effect of 0.3: {np.mean([e.estimate for e in found]):.3f}, "
+        f"inside its 95% interval in {inside} of 40"
     )
 
     for skipped in (0, 0.25, 0.5):
         risk, _, _, usual, truth, _, _ = default_model(400, 365, Scenario(skip_in_attack=skipped))
         print(
-            f"{skipped:.0%} of attack days skipped: true rate {truth.mean():.3f}, mean forecast {risk.mean():.3f}, usual rate {usual.mean():.3f}"
+            f"{skipped:.0%} of attack days skipped: true rate {truth.mean():.3f}, "
+            f"mean forecast {risk.mean():.3f}, usual rate {usual.mean():.3f}"
         )
 
 

@@ -11,6 +11,4 @@ if __name__ == "__main__":
     kills = int(sys.argv[1]) if sys.argv[1:] else 200
     with tempfile.TemporaryDirectory() as folder:
         pushes = survive_kills(Path(folder, "data"), kills, seed=1)
-    print(
-        f"{kills} kills, {pushes:,} acknowledged pushes: none lost or half applied, and every state equals a replay."
-    )
+    print(f"{kills} kills, {pushes:,} acknowledged pushes: none lost or half applied; states equal a replay.")

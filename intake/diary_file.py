@@ -7,6 +7,7 @@ import polars as pl
 
 from ..schema.days import day_number
 from ..schema.errors import InputError
+from ..schema.records import EARLIEST
 from ..schema.variables import Variable
 from . import apps
 from .diary_checks import combine_repeats, set_aside_strays
@@ -20,7 +21,6 @@ from .table import LINE, TOO_LONG, read_ragged
 
 ENTRY_KEY = ["person", "day", "slot"]
 EPISODE_KEY = ["person", "day", "start_time"]
-EARLIEST = datetime.date(1950, 1, 1)
 
 _EXPECTED = [name for role, others in (NAMES | ATTACK_NAMES).items() for name in (role, *others)]
 _MAX_COLUMNS = 1000

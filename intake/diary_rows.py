@@ -7,7 +7,7 @@ import polars as pl
 
 from ..models.diary import DAY, SLOTS
 from ..schema.errors import InputError
-from ..schema.records import MAX_NOTE, DrugClass
+from ..schema.records import MAX_EPISODE_DAYS, MAX_NOTE, DrugClass
 from ..schema.variables import MAX_VALUE, Variable
 from .apps import SHIFT
 from .cells import MISSING, NUMBER, TEXT, YES_NO, Parser, Style, choice, hours, number
@@ -17,8 +17,6 @@ from .diary_columns import ANSWERS, SLOT, find_factors, find_roles
 from .ledger import Ledger
 from .table import LINE, TRIMMED, Table, quoted
 
-# A longer one has a mistyped date, or was never ended, and would fill the diary with attack days.
-MAX_EPISODE_DAYS = 60
 _UNIT = (
     r"(?i)^(?:[(\[].*[)\]]|\W+|h|hrs?|hours?|min|mg|y(?:es)?/no?|[01] ?(?:-|to) ?10|[dmy/.-]{6,10}|am/pm)$"
 )

@@ -5,10 +5,10 @@ stratum this is Fisher's test; with more it is the exact form of the Cochran-Man
 """
 
 from dataclasses import dataclass, fields
+from statistics import NormalDist
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy.special import gammaln, ndtri
 
 from .diary import Bools, Floats, Integers
 
@@ -58,7 +58,7 @@ def conditional(exposed_events: Integers, events: Integers, exposed: Integers, d
     least, most = np.maximum(events - other, 0), np.minimum(events, exposed)
     widths = most.max(axis=0, initial=0) + 1
 
-    log_factorial = gammaln(np.arange(1, days.max(initial=0) + 2))
+    log_factorial = np.log(np.arange(days.max(initial=0) + 1).clip(1)).cumsum()
 
     def log_choose(n: Integers, k: Integers) -> Floats:
         return log_factorial[n] - log_factorial[k] - log_factorial[n - k]
@@ -129,7 +129,7 @@ def _solve(log_mass: Floats, seen: Integers, start: Floats, side: int) -> Floats
             step = -mean / (np.vecdot(moment, excess) - mean**2)
         elif turn == 0:
             # Start from the normal approximation.
-            step = side * ndtri(_TAIL) / np.sqrt(np.vecdot(moment, excess) - mean**2)
+            step = side * NormalDist().inv_cdf(_TAIL) / np.sqrt(np.vecdot(moment, excess) - mean**2)
         else:
             # Newton's method on the tail's logarithm, which is concave in the log odds ratio.
             cut_off = np.vecdot(mass, tail)

@@ -1,16 +1,13 @@
-"""A person's life on the server: creation, pairing, revocation, their own copy, and erasure."""
+"""A person's life on the server: creation, pairing, revocation, and erasure."""
 
-from typing import Annotated, Any
-
-from msgspec import Meta, Raw, Struct
+from msgspec import Struct
 
 from ..schema.days import is_timezone
 from ..schema.errors import InputError
 from ..schema.records import PROFILE_ID, Profile
 from . import ledger
 from .service import Service
-from .store import people, records, tokens, upkeep, versions
-from .store.database import Connection
+from .store import people, tokens, upkeep
 
 
 class Pairing(Struct):
@@ -19,18 +16,6 @@ class Pairing(Struct):
     link: str
     code: str
     expires_at: int
-
-
-class Everything(Struct):
-    """All that the server holds about a person. Their state follows from it."""
-
-    format: Annotated[int, Meta(description="Of this document")]
-    name: str
-    simulated: bool
-    created_at: int
-    devices: list[tokens.Device]
-    tables: dict[str, list[dict[str, Any]]]
-    history: list[versions.Version]
 
 
 def new_profile(timezone: str, train_consent: bool = False) -> Profile:
@@ -61,17 +46,3 @@ def finish_erasures(service: Service) -> None:
     """Complete what a crash or a full disk interrupted."""
     service.db.write(ledger.reapply, service.db.directory / ledger.FILE)
     upkeep.scrub(service.db)
-
-
-def everything(connection: Connection, person: int, with_forecasts: bool = True) -> Everything:
-    who = people.get(connection, person)
-    bodies, _ = records.changed(connection, person, 0)
-    history = versions.listed(connection, person)
-    if with_forecasts:
-        history += versions.listed(connection, person, "forecasts")
-    else:
-        del bodies["forecasts"]
-    tables: dict[str, Any] = {table: Raw(b"[%b]" % (body or b"")) for table, body in bodies.items()}
-    return Everything(
-        1, who.name, bool(who.simulated), who.created_at, tokens.devices(connection, person), tables, history
-    )

@@ -8,7 +8,6 @@ from operator import attrgetter
 from typing import IO, Annotated, Any
 
 from msgspec import Meta, Struct
-from msgspec.structs import astuple
 
 from ..export import fhir
 from ..export.person import PersonData
@@ -16,7 +15,7 @@ from ..export.tables import NAMES, Tables
 from ..models.track_record import reported_at, track_record
 from ..schema.days import day_number, local_day
 from ..schema.records import Entry, Episode
-from . import accounts
+from .archive import archive
 from .diaries import BEFORE_ALL, assemble, layout_of
 from .exporting_triggers import answers
 from .store import exports, people, records
@@ -31,22 +30,6 @@ class Period(Struct):
 
     months: Annotated[int, Meta(ge=1, le=12, description="Calendar months")] = 12
     until: Annotated[datetime.date | None, Meta(description="By default, the diary's last day")] = None
-
-
-class Archive(accounts.Everything):
-    """All that the server holds about a person. An import reads it back to the same diary and state."""
-
-    ranks: Annotated[
-        dict[str, dict[str, int]],
-        Meta(description="By table and id: the time by which a record merges, where not its `recorded_at`"),
-    ] = {}  # noqa: RUF012 (msgspec copies it)
-
-
-def archive(connection: Connection, person: int, with_forecasts: bool = True) -> Archive:
-    ranks: dict[str, dict[str, int]] = {}
-    for table, id_, rank in exports.odd_ranks(connection, person):
-        ranks.setdefault(table, {})[id_] = rank
-    return Archive(*astuple(accounts.everything(connection, person, with_forecasts)), ranks=ranks)
 
 
 def _live(rows: list[records.Row]) -> list[Any]:

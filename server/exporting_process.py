@@ -3,8 +3,6 @@
 A short diary's file is made in place. Anything else is made by a child process, which gives its memory back.
 """
 
-import os
-import subprocess
 import sys
 import threading
 from contextlib import ExitStack, closing
@@ -15,6 +13,7 @@ from typing import IO
 import msgspec
 
 from . import exporting
+from .children import run_child
 from .problems import Problem
 from .store import exports, people
 from .store.database import Database, locked
@@ -23,8 +22,6 @@ MAX_SECONDS = 120
 # About a year and a half of twice-daily entries with their forecasts.
 MAX_RECORDS_IN_PLACE = 2500
 _SPOOLED_BYTES = 2**18
-# Trigger tests import scipy.special, which would add 16 MB to each worker for good.
-_ALWAYS_APART = (exporting.REPORT, exporting.TRIGGERS)
 
 # Threads that wait for a child leave the others free for sync.
 _waiting = threading.BoundedSemaphore(2)
@@ -40,7 +37,7 @@ def download(
     period = period or exporting.Period()
     with ExitStack() as on_failure:
         out = on_failure.enter_context(SpooledTemporaryFile(_SPOOLED_BYTES, dir=str(db.directory)))
-        if name not in _ALWAYS_APART and db.read(exports.size, person) <= MAX_RECORDS_IN_PLACE:
+        if db.read(exports.size, person) <= MAX_RECORDS_IN_PLACE:
             db.read(exporting.write, person, name, now, out, period)
         else:
             _in_child(db, person, name, now, out, period)
@@ -55,15 +52,8 @@ def _in_child(
         raise Problem("rate_limited", "Other downloads are being made.", {"Retry-After": "2"})
     try:
         with locked(db.directory / "export.lock"):
-            # Its standard error could quote the diary, so it stays out of the log.
-            child = subprocess.run(
-                [sys.executable, "-P", "-m", __name__],
-                input=msgspec.json.encode((str(db.directory), person, name, now, period)),
-                stdout=out,
-                stderr=subprocess.DEVNULL,
-                timeout=MAX_SECONDS,
-                env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
-                check=False,
+            child = run_child(
+                __name__, msgspec.json.encode((str(db.directory), person, name, now, period)), MAX_SECONDS
             )
     finally:
         _waiting.release()

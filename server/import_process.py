@@ -8,7 +8,6 @@ import datetime
 import fcntl
 import gzip
 import io
-import os
 import resource
 import signal
 import sqlite3
@@ -26,6 +25,7 @@ from msgspec import Meta, Struct
 from ..intake.reading import Question, Reading, pairs
 from ..schema.days import is_timezone
 from ..schema.errors import InputError
+from .children import run_child
 from .import_report import Report
 from .limits import MAX_BODY, MAX_RECORDS
 from .problems import Problem, ProblemDocument
@@ -90,15 +90,7 @@ def import_upload(directory: Path, person: int, content: bytes, query: ImportQue
         except BlockingIOError:
             raise Problem("rate_limited", "Another file is being imported.", {"Retry-After": "2"}) from None
         try:
-            # Its standard error could quote the file, so it stays out of the log.
-            child = subprocess.run(
-                [sys.executable, "-P", "-m", __name__],
-                input=job,
-                capture_output=True,
-                timeout=MAX_SECONDS,
-                env=os.environ | {"POLARS_MAX_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
-                check=False,
-            )
+            child = run_child(__name__, job, MAX_SECONDS)
         except subprocess.TimeoutExpired:
             raise Problem("too_large", f"The file took over {MAX_SECONDS} seconds to read.") from None
     if child.returncode == -signal.SIGABRT:  # How Rust libraries run out of memory.

@@ -3,7 +3,6 @@
 import os
 import socket
 import subprocess
-import sys
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -11,6 +10,7 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from ..schema.errors import InputError
+from . import children
 
 
 class Running(NamedTuple):
@@ -36,18 +36,7 @@ def running(
 
     port = port or free_port()
     url = f"http://127.0.0.1:{port}"
-    command = [
-        sys.executable,
-        "-P",
-        "-m",
-        "interictal.cli",
-        "serve",
-        "--data",
-        directory,
-        "--port",
-        str(port),
-        *flags,
-    ]
+    command = [*children.command("interictal.cli"), "serve", "--data", directory, "--port", str(port), *flags]
     process = subprocess.Popen(
         command, env=os.environ | dict(environment or {}), stderr=log, start_new_session=True
     )

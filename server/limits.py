@@ -21,7 +21,10 @@ PAIRING_FAILURES = 10
 
 def read_body(request: Request, limit: int) -> bytes:
     """The body, unpacked if it is gzip. Neither form is read past `limit`."""
-    too_large = Problem("too_large", f"A body may hold {limit:,} bytes, also after gzip.")
+    # The rest of the body stays unread, so the connection cannot be used again.
+    too_large = Problem(
+        "too_large", f"A body may hold {limit:,} bytes, also after gzip.", {"Connection": "close"}
+    )
     # One byte over, since a body without a length is cut at the maximum rather than refused.
     request.max_content_length = limit + 1
     try:

@@ -7,13 +7,20 @@ import msgspec
 from msgspec import Meta, Raw, Struct
 
 from ..schema.errors import InputError
-from ..schema.records import CLIENT_TABLES, SERVER_TABLES, Episode, Milliseconds, Name, Record
+from ..schema.records import (
+    CLIENT_TABLES,
+    MAX_EPISODE_DAYS,
+    SERVER_TABLES,
+    Episode,
+    Milliseconds,
+    Name,
+    Record,
+)
 from .limits import MAX_RECORDS
 from .problems import Problem
 from .store.records import DECODERS
 from .store.versions import Kept, Reason
 from .sync.parse import Push, parse
-from .sync.rules import MAX_EPISODE_DAYS
 
 FORMAT = 1
 # The profile says when tomorrow is, and the factors what their values may be.

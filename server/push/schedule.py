@@ -6,13 +6,13 @@ So the workers load no HTTP client or cryptography, and a round never holds thei
 import fcntl
 import os
 import subprocess
-import sys
 import threading
 import time
 from pathlib import Path
 
 import msgspec
 
+from .. import children
 from ..logs import log
 from ..service import Service
 from ..store import push_queue
@@ -48,7 +48,7 @@ def _watch(service: Service, lock: Path) -> None:
 
 
 def _run_round(service: Service, lock: int) -> None:
-    command = [sys.executable, "-P", "-m", str(__package__), str(service.db.directory)]
+    command = [*children.command(str(__package__)), str(service.db.directory)]
     environment = os.environ | {"INTERICTAL_ROUND_SETTINGS": msgspec.json.encode(service.settings).decode()}
     # The child stops when its input closes, which it does however this process ends.
     with subprocess.Popen(command, stdin=subprocess.PIPE, env=environment, pass_fds=[lock]) as child:

@@ -71,14 +71,6 @@ def revoke(call: Call, device: int) -> None:
     accounts.revoke(call.service, token_hash)
 
 
-@account.get("/account/data")
-@endpoint("device", reply=accounts.Everything)
-def download(call: Call) -> accounts.Everything:
-    """Everything that the server holds about the person, history included."""
-    with call.service.db.snapshot() as connection:
-        return accounts.everything(connection, call.person, not people.forecasts_hidden(connection))
-
-
 @account.delete("/account")
 @endpoint("device")
 def erase(call: Call) -> None:

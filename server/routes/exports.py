@@ -8,6 +8,7 @@ from werkzeug.wsgi import FileWrapper
 from ...export import fhir
 from ...export.tables import NAMES
 from .. import exporting
+from ..archive import Archive
 from ..endpoint import Call, endpoint
 from ..exporting_process import download
 from ..problems import Problem
@@ -40,7 +41,7 @@ def report(call: Call) -> Response:
 
 
 @exports.get("/export/diary.json")
-@endpoint("device", reply=exporting.Archive)
+@endpoint("device", reply=Archive)
 def archive(call: Call) -> Response:
     """The lossless export. `POST /v1/import` reads it back to the same diary and state."""
     return _file(call, exporting.ARCHIVE, "application/json")

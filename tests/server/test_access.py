@@ -57,7 +57,7 @@ def test_no_route_opens_without_a_valid_token_of_its_own_kind(server, victim, cl
 
 
 def test_another_persons_token_neither_reads_nor_changes_anything(server, victim):
-    before, other = victim.get("/v1/account/data"), server.phone()
+    before, other = victim.get("/v1/export/diary.json"), server.phone()
     other.push(entry("a", -1, note="mine"))
     other.push(deleted=["b"])
     ids = {"version": before["history"][0]["version"], "device": before["devices"][0]["id"]}
@@ -68,7 +68,7 @@ def test_another_persons_token_neither_reads_nor_changes_anything(server, victim
             assert response.status_code == 401
         elif re.search(r"/(devices|history)/", response.url.path):
             assert response.status_code == 404
-    assert victim.get("/v1/account/data") == before
+    assert victim.get("/v1/export/diary.json") == before
 
 
 def test_a_study_that_hides_forecasts_gives_none_on_any_route(server, cli):
@@ -151,7 +151,7 @@ def test_user_add_gives_a_token_and_a_private_directory(cli, tmp_path):
 
 
 def test_a_person_can_download_everything(victim):
-    everything = victim.get("/v1/account/data")
+    everything = victim.get("/v1/export/diary.json")
     assert [row["date"] for row in everything["tables"]["entries"]] == [day(-1), day(0)]
     assert everything["tables"]["forecasts"] and everything["tables"]["notices"]
     assert f"first {SECRET}" in [version["record"].get("note") for version in everything["history"]]

@@ -96,10 +96,10 @@ def test_an_erased_person_is_gone_from_the_bytes_of_the_directory(live):
                 )
             )
     state = base64.b64decode(phones[1].get("/v1/sync")["state"]["checkpoints"][-1]["state"])[:200]
-    kept = phones[0].get("/v1/account/data")
+    kept = phones[0].get("/v1/export/diary.json")
     phones[1].request("DELETE", "/v1/account").raise_for_status()
     assert phones[1].request("GET", "/v1/sync").status_code == 401
-    assert phones[0].get("/v1/account/data") == kept
+    assert phones[0].get("/v1/export/diary.json") == kept
     # Through tar, since closing a file here would drop this process's SQLite locks on it.
     content = subprocess.run(["tar", "c", "."], cwd=live.directory, capture_output=True).stdout
     assert b"heron" in content

@@ -112,7 +112,7 @@ from interictal.server.service import Service
 client = create_app(Service(Path(sys.argv[1]))).test_client()
 for path in sys.argv[3:]:
     assert client.get("/v1/" + path, headers={"Authorization": "Bearer " + sys.argv[2]}).status_code == 200
-print(json.dumps([name for name in ("polars", "matplotlib", "scipy.stats", "sklearn") if name in sys.modules]))
+print(json.dumps([name for name in ("polars", "matplotlib", "scipy", "sklearn") if name in sys.modules]))
 """
 
 

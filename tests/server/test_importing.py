@@ -9,14 +9,12 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from phones import day, entry
 
-from interictal.intake import diary_file, diary_rows
 from interictal.intake.diary import Reading, read_diaries
 from interictal.intake.source import Upload
 from interictal.schema.errors import InputError
 from interictal.server import importing
 from interictal.server.diaries import load_diary
 from interictal.server.store import imports, people, records
-from interictal.server.sync import rules
 
 FILE = f"""person,date,headache,stress,wine,note
 ann,{day(-3)},yes,4,1,"said ""ow"" 🙁"
@@ -186,10 +184,6 @@ def test_every_row_is_accounted_for(server):
         11: "no diary entry",
     }
     assert [row.line for row in report.set_aside_rows if words[row.line] in row.reason] == list(words)
-
-
-def test_the_limits_are_syncs():
-    assert (diary_file.EARLIEST, diary_rows.MAX_EPISODE_DAYS) == (rules.EARLIEST, rules.MAX_EPISODE_DAYS)
 
 
 def test_numbered_days_get_stated_dates(server):

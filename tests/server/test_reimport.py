@@ -119,7 +119,7 @@ def test_an_upload_joins_the_callers_own_diary_and_reaches_their_phone(server, o
     namesake, new = other.phone("Ann"), other.phone("Ann B")
     new.set_profile(push_time="09:30", recorded_at=NOW)
 
-    report = upload(new, old.get("/v1/account/data")).raise_for_status().json()
+    report = upload(new, old.get("/v1/export/diary.json")).raise_for_status().json()
     changes = new.pull()["changes"]
     assert (report["added"], report["updated"], report["people_created"]) == (2, 1, 0)
     assert {row["id"] for row in changes["entries"]["updated"]} == {"a", "b"}

@@ -74,9 +74,9 @@ def test_a_retry_changes_nothing(phone):
     phone.pull()
     changes = updated(entry("a", 0, headache=True), entry("b", -1, pain=99))
     first = phone.send(changes).json()
-    before = phone.get("/v1/account/data"), phone.get("/v1/sync")
+    before = phone.get("/v1/export/diary.json"), phone.get("/v1/sync")
     assert phone.send(changes).json()["forecast"] == first["forecast"]
-    assert (phone.get("/v1/account/data"), phone.get("/v1/sync")) == before
+    assert (phone.get("/v1/export/diary.json"), phone.get("/v1/sync")) == before
 
 
 def test_a_stale_push_is_refused_whole_and_kept(server):
@@ -191,11 +191,11 @@ def test_unknown_columns_and_tables_are_kept_and_server_tables_ignored(phone):
     ],
 )
 def test_a_malformed_push_gets_a_problem_and_changes_nothing(phone, body):
-    before = phone.get("/v1/account/data")
+    before = phone.get("/v1/export/diary.json")
     response = phone.request("POST", "/v1/sync", content=body)
     assert (response.status_code, response.headers["content-type"]) == (400, "application/problem+json")
     assert response.json()["code"] == "malformed"
-    assert phone.get("/v1/account/data") == before
+    assert phone.get("/v1/export/diary.json") == before
 
 
 def test_a_bad_cursor_is_malformed(phone):

@@ -1,0 +1,46 @@
+"""The demo, from a wheel installed outside the checkout."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import zipfile
+
+from needs import ROOT
+
+
+def test_the_demo_runs_from_a_wheel(tmp_path):
+    source, installed = tmp_path / "source", tmp_path / "installed"
+    shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "tests", "demo", "build", "*.egg-info"))
+    subprocess.run(
+        [sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", "-w", tmp_path, source], check=True
+    )
+    zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(installed)
+    assert {path.name for path in (installed / "interictal/server/companion").iterdir()} == {
+        path.name for path in (ROOT / "server/companion").iterdir()
+    }
+
+    # The wheel comes before the checkout's own install. With no npm on the path, all but offline scoring works.
+    environment = os.environ | {"PYTHONPATH": str(installed), "PATH": str(tmp_path)}
+    python = [sys.executable, "-P"]
+    where = subprocess.check_output(
+        [*python, "-c", "import interictal.server as s; print(s.__file__)"], env=environment, text=True
+    )
+    assert where.startswith(str(installed))
+    run = subprocess.run(
+        [*python, "-m", "interictal.cli", "demo", "--people", "25"],
+        cwd=tmp_path,
+        env=environment,
+        capture_output=True,
+        text=True,
+    )
+    assert run.returncode == 0, run.stderr
+    assert "is live" in run.stdout and "#pair=" in run.stdout.splitlines()[-1] and "npm" in run.stderr
+    manifest = json.loads((tmp_path / "demo/bundle/manifest.json").read_text())
+    assert manifest["simulated"] and manifest["training"]["people"] == 25
+
+
+def test_the_demo_replaces_no_folder_but_its_own(cli, tmp_path):
+    (tmp_path / "thesis.txt").write_text("precious")
+    assert "holds other files" in cli("demo", "--out", tmp_path, fails=True).stderr
