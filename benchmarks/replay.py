@@ -59,7 +59,8 @@ def main():
         with patch.object(expectations, "gamma_mass", on_a_fine_grid):
             worst = max(np.nanmax(np.abs(replay(diaries[i]).bits - bits[i])) for i in range(0, PEOPLE, 200))
         print(
-            f"{3 + factors} variables: pandas {pandas:.2f} s; replay {stepping:.2f} s, {stepping / pandas:.1f} times; "
+            f"{3 + factors} variables: pandas {pandas:.2f} s; "
+            f"replay {stepping:.2f} s, {stepping / pandas:.1f} times; "
             f"with reading, {(reading + stepping) / pandas:.1f} times; "
             f"within {worst:.4f} bits of a fine grid"
         )

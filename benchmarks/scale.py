@@ -48,7 +48,8 @@ def many_people(folder):
         runs = [[stream.run(1, 8000)["rate"] for stream in streams.values()] for _ in range(3)]
     rates = [median(column) for column in zip(*runs, strict=True)]
     print(
-        f"Next entries: {rates[0]:,.0f}/s at 1,000 and {rates[1]:,.0f}/s at 100,000: {rates[0] / rates[1]:.2f} times"
+        f"Next entries: {rates[0]:,.0f}/s at 1,000 and {rates[1]:,.0f}/s at 100,000: "
+        f"{rates[0] / rates[1]:.2f} times"
     )
 
 
@@ -91,7 +92,8 @@ def beside_other_work(folder):
             run = stream.run(2, 12_000)
             assert not other or other.poll() is None, f"{name} ended too soon to be measured"
             print(
-                f"Beside {name}: {run['rate']:,.0f} pushes/s, p99 {run['p99_ms']:.0f} ms, slowest {run['max_ms']:.0f} ms"
+                f"Beside {name}: {run['rate']:,.0f} pushes/s, "
+                f"p99 {run['p99_ms']:.0f} ms, slowest {run['max_ms']:.0f} ms"
             )
             if other:
                 other.wait()

@@ -112,13 +112,13 @@ def csv(data: Path, out: Path, person: str | None, free_text: bool, names: bool,
     reveal: list[Privacy] = ["text"] if free_text else []
     if names:
         reveal.append("identity")
-    with Service(data) as service, service.db.snapshot() as connection, ExitStack() as stack:
+    with Service(data) as service, ExitStack() as stack:
+        db = service.db
         if person is None:
-            everyone, count, blinded = exporting.cohort(connection), people.count(connection), False
+            everyone, count, blinded = exporting.cohort(db), db.read(people.count), False
         else:
-            chosen = people.named(connection, person).id
-            blinded = is_blinded(people.forecasts_hidden(connection), unblind)
-            everyone, count = [exporting.load(connection, chosen, blinded)], 1
+            blinded = is_blinded(db.read(people.forecasts_hidden), unblind)
+            everyone, count = [db.read(exporting.load, db.read(people.named, person).id, blinded)], 1
         files = {}
         for name in exporting.table_names(blinded):
             scratch = stack.enter_context(replacing(out / f"{name}.csv"))

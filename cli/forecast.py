@@ -3,6 +3,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from ..schema.errors import InputError
 from .options import FILE
 from .output import Format, format_options, print_json, print_table, progress, remark
 from .reading import reading_options
@@ -39,11 +40,19 @@ def forecast(file: Path, training: Path | None, horizon: str, reading: "Reading"
     from ..models.step.risk import RISK_ROWS
 
     diaries, model = read_diaries(file, reading), Model()
+    if all(np.isnan(diary.attack).all() for diary in diaries):
+        raise InputError(f"{file.name} says of no day whether it had a headache or a migraine.")
     if training:
-        from ..models.training import Member, fit
+        from ..models.training import MIN_PEOPLE, Member, fit
 
+        cohort = [Member(diary) for diary in read_diaries(training, reading)]
+        if len(cohort) < MIN_PEOPLE:
+            raise InputError(
+                f"Training needs {MIN_PEOPLE} people, and {training.name} has {len(cohort)}. "
+                "Without --train, each person's forecast still learns from their own diary."
+            )
         with progress("Training"):
-            model = fit([Member(diary) for diary in read_diaries(training, reading)]).model
+            model = fit(cohort).model
     rows, columns = [], []
     with progress("Replaying diaries") as show:
         for diary in diaries:

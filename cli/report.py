@@ -103,13 +103,14 @@ def _stored(
     from ..server.service import Service
     from ..server.store import people
 
-    with Service(data) as service, service.db.snapshot() as connection:
+    with Service(data) as service:
+        db = service.db
         if cohort:
             from ..export.cohort_report import cohort_report
 
-            now, hidden = service.clock(), people.forecasts_hidden(connection)
+            now, hidden = service.clock(), db.read(people.forecasts_hidden)
             return cohort_report(
-                exporting.cohort(connection),
+                exporting.cohort(db),
                 local_day(now, "UTC"),
                 now=now,
                 until=last,
@@ -119,11 +120,9 @@ def _stored(
             )
         from ..export.report import report as personal
 
-        everyone = people.everyone(connection)
+        everyone = db.read(people.everyone)
         chosen = everyone[_only([one.name for one in everyone], person, str(data))]
-        loaded = exporting.load(
-            connection, chosen.id, is_blinded(people.forecasts_hidden(connection), unblind)
-        )
+        loaded = db.read(exporting.load, chosen.id, is_blinded(db.read(people.forecasts_hidden), unblind))
         return personal(loaded, local_day(service.clock(), loaded.timezone), months, last)
 
 

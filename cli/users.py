@@ -5,7 +5,7 @@ import click
 
 from ..schema.errors import InputError
 from .options import data_option
-from .output import Format, format_options, print_json, print_table, remark
+from .output import Format, format_options, print_json, print_table, progress, remark
 
 if TYPE_CHECKING:
     from ..server.accounts import Pairing
@@ -140,10 +140,12 @@ def revoke(name: str, data: Path, device: int | None) -> None:
 def erase(name: str, data: Path) -> None:
     """Erase a person from the data directory. It cannot be undone."""
     from ..server import accounts
-    from ..server.store import people
+    from ..server.store import people, upkeep
 
     with _open(data) as service:
-        accounts.erase(service, service.db.read(people.named, name).id)
+        if not accounts.erase(service, service.db.read(people.named, name).id):
+            with progress("Waiting for a backup or an export to let go of the last bytes"):
+                upkeep.scrub(service.db, patience=float("inf"))
     remark(f"Erased {name}.")
 
 
@@ -185,10 +187,11 @@ def revoke_admin(name: str, data: Path) -> None:
 )
 def study(data: Path, hide: bool | None) -> None:
     """Hide forecasts and trigger answers from a study's participants, or show them."""
+    from ..server import accounts
     from ..server.store import people
 
     with _open(data, create=hide is not None) as service:
         if hide is not None:
-            service.db.write(people.hide_forecasts, hide)
+            accounts.hide_forecasts(service, hide)
         hidden = service.db.read(people.forecasts_hidden)
     click.echo(f"Forecasts and trigger answers are {'hidden from' if hidden else 'shown to'} participants.")

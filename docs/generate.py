@@ -46,8 +46,8 @@ def http(service: Service) -> str:
         lines.append(f"| `{method} {path}` | {spec.access.replace('public', 'none')} | {summary} |")
     lines += [
         "\n## Errors\n",
-        "An error is an RFC 9457 problem document with a stable `code`, and a `detail` that names the cause. Retry\n"
-        "429 and 5xx later, after `Retry-After` if it is given.\n",
+        "An error is an RFC 9457 problem document with a stable `code`, and a `detail` that names the cause.\n"
+        "Retry 429 and 5xx later, after `Retry-After` if it is given.\n",
         "| Status | Code | Meaning |\n| --- | --- | --- |",
         *(f"| {status} | `{code}` | {title} |" for code, (status, title) in CODES.items()),
     ]

@@ -1,6 +1,7 @@
 """The step, traced into the ONNX graph that the server and the phones run."""
 
 from collections.abc import Sequence
+from typing import cast
 
 import ndonnx as ndx
 import numpy as np
@@ -92,7 +93,7 @@ def _(array: ndx.Array, sizes: Array | Sequence[int] | int, axis: int = 0) -> li
         listed = sizes if isinstance(sizes, ndx.Array) else ndx.asarray(np.array(sizes))
         # Only the older signature lets sizes be given.
         pieces = v17.split(
-            array.unwrap_spox(), listed.unwrap_spox(), outputs_count=listed.shape[0], axis=axis
+            array.unwrap_spox(), listed.unwrap_spox(), outputs_count=cast(int, listed.shape[0]), axis=axis
         )
     return [ndx.asarray(piece) for piece in pieces]
 

@@ -240,7 +240,8 @@ def find_factors(table: Table, taken: set[str]) -> list[tuple[Variable, Parser, 
             if not parsed.distinct.count():
                 continue
             variable = _infer(column, parsed.distinct)
-            inferred.append(f"{quoted(column)} ({variable.kind})")
+            step = f":{variable.unit:g}" if variable.unit != 1 else ""
+            inferred.append(f"{quoted(column)} ({variable.kind}{step})")
         else:
             left_out.append(quoted(column))
             continue

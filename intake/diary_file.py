@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from ..models.diary import AM
 from ..schema.days import day_number
 from ..schema.errors import InputError
 from ..schema.records import EARLIEST
@@ -181,7 +182,6 @@ def _settle_unlogged(file: DiaryFile, name: str, reading: Reading, today: dateti
         last = day_number(today or datetime.date.today()) if file.dated else None
         past = file.spans.with_columns(pl.col("last").clip(upper_bound=last)) if last else file.spans
         file.clear = past.filter(pl.col("first") <= pl.col("last"))
-    if reading.unlogged:
         return
     answers = [pl.col(name) for name in ("migraine", "headache") if name in file.entries.columns]
     if len(file.episodes):
@@ -193,7 +193,12 @@ def _settle_unlogged(file: DiaryFile, name: str, reading: Reading, today: dateti
         return
     listed, total = attacks.n_unique(), int((file.spans["last"] - file.spans["first"] + 1).sum())
     by_design = len(file.episodes) or file.format == "Bearable"
-    if (0 < listed < total) if by_design else (_ONLY_ATTACKS <= listed < 0.75 * total):
+    if reading.unlogged:
+        # These days were written down because of their answer, so they must teach no rate. As mornings they
+        # still set the state and the counts.
+        if listed < total and file.entries.select("person", "day").is_unique().all():
+            file.entries = file.entries.with_columns(pl.col("slot") * 0 + AM)
+    elif (0 < listed < total) if by_design else (_ONLY_ATTACKS <= listed < 0.75 * total):
         raise Question(
             f"{name} lists only attacks, and says nothing of the {total - listed:,} other days that it spans. "
             "Give --unlogged clear if every attack was logged, or else --unlogged unknown.",

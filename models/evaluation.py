@@ -25,6 +25,7 @@ class Days(NamedTuple):
     """Forecasts that can be scored, a row each."""
 
     person: Integers
+    day: Integers
     attack: Floats
     yesterday: Floats
     morning: Bools
@@ -80,7 +81,7 @@ def _one_fold(cohort: Sequence[Member], fold_of: Integers, rival: Model, fold: i
     constant, pooled = attacks.sum() / (attacks + clear).sum(), (attacks + 0.5) / (attacks + clear + 1)
 
     parts = []
-    for person in np.flatnonzero(fold_of == fold):
+    for person in np.flatnonzero(fold_of == fold).tolist():
         diary, profile = cohort[person]
         yesterday = np.r_[np.nan, diary.attack[:-1]]
         state = np.where(np.isnan(yesterday), 2, yesterday).astype(int)
@@ -101,6 +102,7 @@ def _one_fold(cohort: Sequence[Member], fold_of: Integers, rival: Model, fold: i
             parts.append(
                 (
                     np.full(count, person),
+                    diary.days[rows],
                     diary.attack[rows],
                     yesterday[rows],
                     np.full(count, is_morning),
@@ -133,7 +135,9 @@ def evaluate(days: Days, morning: bool = False, seed: int = 0) -> Evaluation:
 
     def summed(values: Floats, bins: Integers | int = 0, width: int = 1) -> Floats:
         """[person, bin]."""
-        return np.bincount(person * width + bins, values, len(people) * width).reshape(-1, width)
+        return (
+            np.bincount(person * width + bins, values, len(people) * width).reshape(-1, width).astype(float)
+        )
 
     def resampled(values: Floats, bins: Integers | int = 0, width: int = 1) -> Floats:
         return draws @ summed(values, bins, width)

@@ -67,7 +67,8 @@ class Model(Struct, frozen=True):
     )
     """Stress, sleep and exercise."""
     hazard_mixture: tuple[tuple[float, ...], ...] = (
-        _betas(0.085, 0.509, (50, 7, 20)),  # The Markov paper's episodic patients, with their spread.
+        # The Markov paper's episodic patients, with their spread. The whole mixture has about their means.
+        _betas(0.08, 0.49, (50, 6, 20)),
         _betas(0.42, 0.78, (6, 7, 5)),  # Chronic migraine: headache on about 20 days a month.
         _betas(0.5, 0.5, (2, 2, 2)),  # Anyone else.
     )
@@ -80,6 +81,8 @@ class Model(Struct, frozen=True):
     """What doubt about the coefficients adds to the variance of a forecast's log odds."""
     people: int = 0
     days: int = 0
+    through: int = 0
+    """The number of the newest day that it was trained on."""
     simulated: bool = False
     scores: dict[str, Any] = {}
     """On held-out people."""

@@ -76,7 +76,7 @@ def variable_posteriors(variables: tuple[Variable, ...], priors: Floats, state: 
         if variable.kind == "binary":
             posterior.yes = _beta(sums["mean_sum"], count)
         elif variable.kind == "rounded":
-            sd = ((sums["sum_squares"] - count * mean**2) / sums["dof"]) ** 0.5
+            sd = (max(sums["sum_squares"] - count * mean**2, 0) / sums["dof"]) ** 0.5
             posterior.normal = Normal(*_rounded(mean * unit, count, sd * unit, sums["dof"]))
         elif variable.kind == "hurdle":
             posterior.yes = _beta(sums["hurdle_positives"], sums["hurdle_count"])

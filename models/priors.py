@@ -113,12 +113,22 @@ def _moments(levels: Floats, included: np.ndarray) -> tuple[Floats, Floats, Floa
     return count, mean, np.where(included, (levels - mean) ** 2, 0).sum(axis=0) / np.maximum(count - 1, 1)
 
 
+def _typical(summaries: Floats) -> Floats:
+    """Without the people whose answers are wild: one mistyped million would otherwise set everyone's prior."""
+    if not len(summaries):
+        return summaries
+    distance, sd = np.abs(summaries[:, 1] - np.median(summaries[:, 1])), np.sqrt(summaries[:, 2])
+    return summaries[np.maximum(distance, sd) <= 10 * (1 + np.median(sd) + np.median(distance))]
+
+
 def fit_prior(variable: Variable, summaries: Floats, fallback: Prior) -> Prior:
     """Empirical Bayes by moments, from one row of `summarise` for each person.
 
     The prior's weight in days is the variance within people over the variance between them.
     """
-    count, mean, variance, share, above_mean, above_variance = summaries[summaries[:, 0] >= _MIN_ANSWERS].T
+    count, mean, variance, share, above_mean, above_variance = _typical(
+        summaries[summaries[:, 0] >= _MIN_ANSWERS]
+    ).T
     if len(count) < _FALLBACK_PEOPLE:
         return fallback
     trust = len(count) / (len(count) + _FALLBACK_PEOPLE)

@@ -8,19 +8,20 @@ from msgspec import Struct
 from .model import MORNING_FEATURES
 from .step.risk import DERIVED
 
-# What each reason is about. A custom factor goes by its own name.
+# What each reason is about. An answer counts whichever way it differs from the usual, so none says "more".
 SUBJECTS = {
-    "recent_attacks": "Your recent pattern of attacks",
-    "surprisal": "How unusual the day was",
+    "recent_attacks": "Your last few days and weeks",
+    "surprisal": "How usual or unusual your day was",
     "stress_fall": "A fall in stress",
     "menstrual_window": "The time in your cycle",
-    "stress": "Your stress",
-    "sleep": "Your sleep",
+    "stress": "Your stress, compared with your usual",
+    "sleep": "Your sleep, compared with your usual",
     "exercise": "Whether you exercised",
+    "factor": "Your last answer about",
     "morning_clear": "A morning without an attack",
     "morning_clear_after_attack": "A clear morning after an attack day",
-    "morning_sleep": "Last night's sleep",
-    "morning_sleep_surprisal": "How unusual last night was",
+    "morning_sleep": "Last night's sleep, compared with your usual",
+    "morning_sleep_surprisal": "How usual or unusual last night was",
     "morning_stress": "This morning's stress",
 }
 LEADING = ("recent_attacks", *DERIVED, "stress", "sleep", "exercise")
@@ -44,8 +45,8 @@ def explain(log_odds: Sequence[float], factors: Sequence[str]) -> list[Reason]:
     reasons = []
     for _, column in strong[:MOST]:
         code, value = codes[column], log_odds[column]
-        subject = SUBJECTS.get(code) or factors[column - len(LEADING)]
-        text = f"{subject} {'raises' if value > 0 else 'lowers'} the risk."
+        subject = f"{SUBJECTS[code]} {factors[column - len(LEADING)]}" if code == "factor" else SUBJECTS[code]
+        text = f"{subject}: {'higher' if value > 0 else 'lower'} risk."
         reasons.append(Reason(code, text, round(math.exp(value), 2)))
     return reasons or [Reason("usual_rate", "Nothing stands out, so this is close to your usual rate.", 1.0)]
 

@@ -16,7 +16,7 @@ from .step.timeline import MAX_DAYS
 NO_ANSWERS = Profile(id=PROFILE_ID)
 
 # A recalled monthly frequency is worth this many days of diary, spread with the Markov paper's persistence.
-_RECALLED_DAYS = 20
+_RECALLED_DAYS = 30
 _PERSISTENCE = 0.42
 
 

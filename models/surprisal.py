@@ -63,7 +63,7 @@ def trajectories(
     if prior == "hierarchical" or len(diaries[0].variables) > len(BUILT_IN):
         ours = _hierarchical(diaries)
     else:
-        ours = (Trajectory(*np.empty((2, len(diary), len(BUILT_IN))), None) for diary in diaries)
+        ours = (Trajectory(diary.values.copy(), diary.values.copy(), None) for diary in diaries)
     if prior == "hierarchical":
         yield from ours
         return
@@ -136,10 +136,11 @@ def _stress(levels: Floats, prior: PaperPrior) -> tuple[Floats, Floats]:
     count, sum_x, sum_log = sum_before(np.array([above, above * x, np.log(x)]))
     count, sum_x = count + 1e-9, sum_x + prior.stress_rate_b
     # These priors let the posterior be very wide at first and very narrow later, so the quadrature is dense.
-    sums = [part[None, None, above] for part in (x, count, sum_x, sum_log)]
     if above.any():
+        level, n, total, log_total = (part[None, None, above] for part in (x, count, sum_x, sum_log))
+        priors = _GAMMA_A, prior.stress_shape_b
         mass = gamma_mass(
-            *sums, _GAMMA_A, prior.stress_shape_b, rate_a=_GAMMA_A, shape_points=12, bin_points=32
+            level, n, total, log_total, *priors, rate_a=_GAMMA_A, shape_points=12, bin_points=32
         )
         log_mass[above] += np.log(np.clip(mass[0, 0], 1e-300, 1))
     shape, _ = shape_mode(count, count * np.log(sum_x) + prior.stress_shape_b - sum_log, 2 * _GAMMA_A)

@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 from scipy.optimize import minimize
-from scipy.special import betaln, expit, log_softmax, logsumexp
+from scipy.special import betaln, expit, log_softmax
 
 from ..schema.errors import InputError
 from ..schema.records import Profile
@@ -21,6 +21,8 @@ from .step.hazards import TRANSITIONS
 if TYPE_CHECKING:
     from sklearn.linear_model import LogisticRegression
 
+MIN_PEOPLE = 20
+"""From fewer, a model is worse for others than the default. `fit` leaves this to its callers, for folds."""
 MIN_DAYS = 100
 MIN_OF_EACH_OUTCOME = 10
 
@@ -85,6 +87,7 @@ def fit(cohort: Sequence[Member]) -> Fit:
             variance=variance,
             people=len(np.unique(rows.person)),
             days=days,
+            through=max(member.diary.start + len(member.diary) - 1 for member in cohort),
         ),
         effects,
     )
@@ -114,7 +117,9 @@ def _fit_mixture(counts: Floats, default: Model) -> tuple[tuple[tuple[float, ...
     def loss(parameters: Floats) -> float:
         a, b, log_shares = unpacked(parameters)
         by_kind = (betaln(a + attacks, b + clear) - betaln(a, b)).sum(axis=2) + log_shares
-        return float(np.sum(((parameters - start) / freedom) ** 2) / 2 - repeats @ logsumexp(by_kind, axis=1))
+        return float(
+            np.sum(((parameters - start) / freedom) ** 2) / 2 - repeats @ np.logaddexp.reduce(by_kind, axis=1)
+        )
 
     a, b, log_shares = unpacked(minimize(loss, start, method="L-BFGS-B", options={"ftol": 1e-8}).x)
     return tuple(map(tuple, np.hstack([a, b]).tolist())), tuple(np.exp(log_shares).tolist())
@@ -147,7 +152,8 @@ def _fit_classifier(rows: _Rows) -> tuple[Floats, float, list[Effect]]:
     """The weights and then the intercept, the variance that they add to a forecast, and the plain effects."""
     sd = rows.features.std(axis=0)
     varies = sd > 1e-6
-    sd = np.where(varies, sd, 1.0)
+    # An answer that never changes still drifts a little against its prior, which must not earn a huge weight.
+    sd = np.where(varies, np.maximum(sd, 0.1), 1.0)
     design = np.column_stack([rows.features * varies, np.ones(len(rows.attack))])
 
     spread = np.full(len(FEATURES), _WIDE)
@@ -190,7 +196,7 @@ def _ridge(design: Floats, rows: _Rows, prior_sd: Floats) -> Floats:
 
 
 def _effects(
-    design: Floats, rows: _Rows, estimate: Floats, covariance: Floats, varies: np.ndarray
+    design: Floats, rows: _Rows, estimate: Floats, covariance: np.ndarray, varies: np.ndarray
 ) -> list[Effect]:
     residual = rows.weight * (rows.attack - expit(design @ estimate))
     scores = (
@@ -210,6 +216,10 @@ def as_classifier(model: Model) -> "LogisticRegression":
     from sklearn.linear_model import LogisticRegression
 
     classifier = LogisticRegression()
-    classifier.coef_, classifier.intercept_ = np.array([model.weights]), np.array([model.intercept])
-    classifier.classes_, classifier.n_features_in_ = np.array([0, 1]), len(FEATURES)
+    vars(classifier).update(
+        coef_=np.array([model.weights]),
+        intercept_=np.array([model.intercept]),
+        classes_=np.array([0, 1]),
+        n_features_in_=len(FEATURES),
+    )
     return classifier

@@ -35,11 +35,19 @@ def revoke(service: Service, token_hash: bytes) -> None:
     service.db.write(tokens.revoke, token_hash)
 
 
-def erase(service: Service, person: int) -> None:
-    """Remove a person from the bytes of the data directory, and from any backup that is restored into it."""
+def erase(service: Service, person: int) -> bool:
+    """Remove a person from the bytes of the data directory, and from any backup that is restored into it.
+
+    False if a long reader keeps the last bytes there for now. The server then removes them when it ends.
+    """
     ledger.record(service.db.directory, "erased", service.db.read(people.get, person).uid)
     service.db.write(people.delete, person)
-    upkeep.scrub(service.db)
+    return upkeep.scrub(service.db, patience=5)
+
+
+def hide_forecasts(service: Service, hidden: bool) -> None:
+    ledger.record(service.db.directory, "forecasts", "hidden" if hidden else "shown")
+    service.db.write(people.hide_forecasts, hidden)
 
 
 def finish_erasures(service: Service) -> None:

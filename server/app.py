@@ -80,7 +80,7 @@ def _finished(response: Response, route: str, started: float) -> Response:
 
 def create_app(service: Service) -> Flask:
     service.live_model()
-    app = _Application("interictal", static_folder=None, root_path=str(service.db.directory))
+    app = _Application(__name__, static_folder=None)
     app.url_map.merge_slashes = False
     app.extensions["interictal"] = Context(service)
     for blueprint in BLUEPRINTS:

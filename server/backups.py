@@ -9,6 +9,7 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
 
+import msgspec
 import numpy as np
 
 from ..export.files import replacing
@@ -16,7 +17,7 @@ from ..schema.errors import InputError
 from . import ledger
 from .service import Service
 from .state import advance
-from .store import people, states, upkeep
+from .store import people, records, states, upkeep
 from .store.database import FILE, Connection, Database, locked, make_private
 from .store.states import Change
 
@@ -46,6 +47,12 @@ def restore(source: Path, directory: Path) -> int:
 
     Returns the number of people. Until the last step, an interruption leaves the old database in place.
     """
+    log = source.with_name(f"{source.name}-wal")
+    if log.exists() and log.stat().st_size:
+        raise InputError(
+            f"{source} is a copy of a running server's file, and its newest entries are in {log.name}. "
+            f"Make a backup of it first: interictal backup FILE --data {source.parent}"
+        )
     _verify(source, str(source))
     make_private(directory)
     try:
@@ -56,10 +63,9 @@ def restore(source: Path, directory: Path) -> int:
 
 
 def _restore(source: Path, directory: Path) -> int:
-    # What a killed restore left here may hold someone who has since been erased.
-    for stale in directory.glob("restoring-*"):
+    for stale in directory.glob(f"{upkeep.STAGING}*"):
         shutil.rmtree(stale)
-    with tempfile.TemporaryDirectory(dir=directory, prefix="restoring-") as name:
+    with tempfile.TemporaryDirectory(dir=directory, prefix=upkeep.STAGING) as name:
         staged = Path(name) / FILE
         with replacing(staged) as scratch:
             shutil.copyfile(source, scratch)
@@ -91,8 +97,11 @@ def check(service: Service, progress: Callable[[int, int], None] = lambda done, 
     service.live_model()
     everyone = service.db.read(people.everyone)
     for done, person in enumerate(everyone, 1):
-        if not service.db.read(_state_is_right, service, person.id):
-            faults.append(f"The stored state of {person.name!r} differs from a replay of their diary.")
+        try:
+            if not service.db.read(_state_is_right, service, person.id):
+                faults.append(f"The stored state of {person.name!r} differs from a replay of their diary.")
+        except msgspec.DecodeError:
+            faults.append(f"A record of {person.name!r} cannot be read.")
         progress(done, len(everyone))
     return faults
 
@@ -102,6 +111,8 @@ def _state_is_right(connection: Connection, service: Service, person: int) -> bo
         base = states.standing(connection, person)
     except states.UnknownPerson:
         return True
+    for table in records.TABLES:
+        records.of_table(connection, person, table)
     stored = base.derived
     if stored.model_version != base.live_model:
         return True  # It will be replayed before it is used.

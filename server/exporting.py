@@ -19,7 +19,8 @@ from .archive import archive
 from .diaries import BEFORE_ALL, assemble, layout_of
 from .exporting_triggers import answers
 from .store import exports, people, records
-from .store.database import Connection
+from .store.database import Connection, Database
+from .store.states import UnknownPerson
 
 ARCHIVE, FHIR, ZIP, REPORT, TRIGGERS = "diary.json", "fhir.json", "tables.zip", "report.html", "triggers.json"
 TRACK_RECORD = "track-record.json"
@@ -78,10 +79,14 @@ def load(connection: Connection, person: int, blinded: bool = False) -> PersonDa
     )
 
 
-def cohort(connection: Connection) -> Iterator[PersonData]:
+def cohort(db: Database) -> Iterator[PersonData]:
     """Everyone, one at a time. The order is the pseudonyms', since that of enrolment could identify people."""
-    for person in sorted(people.everyone(connection), key=attrgetter("uid")):
-        yield load(connection, person.id)
+    for person in sorted(db.read(people.everyone), key=attrgetter("uid")):
+        # A snapshot each: a long one would keep an erased person's bytes in the WAL.
+        try:
+            yield db.read(load, person.id)
+        except UnknownPerson:
+            continue
 
 
 def _tables(person: PersonData, names: list[str]) -> dict[str, bytes]:

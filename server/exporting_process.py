@@ -52,9 +52,8 @@ def _in_child(
         raise Problem("rate_limited", "Other downloads are being made.", {"Retry-After": "2"})
     try:
         with locked(db.directory / "export.lock"):
-            child = run_child(
-                __name__, msgspec.json.encode((str(db.directory), person, name, now, period)), MAX_SECONDS
-            )
+            job = msgspec.json.encode((str(db.directory), person, name, now, period))
+            child = run_child(__name__, job, MAX_SECONDS, out)
     finally:
         _waiting.release()
     if child.returncode:

@@ -1,14 +1,16 @@
 """Issuing forecasts. One is issued only for what has not happened yet, so back-filled days get none."""
 
+import math
 from typing import Literal, cast
 
 from msgspec.structs import replace
 
-from ..models.diary import AM
+from ..models.diary import PM
 from ..models.reasons import SILENCE, explain
 from ..models.step.hazards import SILENT_DAYS
 from ..schema.days import day_date
 from ..schema.records import Forecast
+from .logs import log
 from .service import Service
 from .state import Position, advance
 from .store import records
@@ -25,6 +27,10 @@ def update(service: Service, connection: Connection, change: Change) -> Position
 
 def issue(connection: Connection, change: Change, position: Position) -> None:
     forecast = _present(position, cast(str, change.base.live_model), change.now)
+    if not math.isfinite(forecast.low + forecast.high):
+        # The entries are still stored. A forecast that cannot be read back would block every later push.
+        log.error("the step gave no number")
+        return
     found = records.find(connection, change.base.person, "forecasts", [forecast.id])
     old = found[forecast.id][1] if found else None
     if old and replace(cast(Forecast, old.record), issued_at=change.now) == forecast:
@@ -50,7 +56,7 @@ def _present(position: Position, version: str, now: int) -> Forecast:
     day, numbers, reasons = position.today, result.evening.tolist(), result.evening_reasons
     if as_of is not None and as_of >= position.today:
         morning = result.morning.tolist()
-        undecided = diary.attack[-1] != diary.attack[-1] and not diary.filled[-1, AM + 1 :].any()
+        undecided = diary.attack[-1] != diary.attack[-1] and not diary.filled[-1, PM]
         if undecided and morning[0] == morning[0]:
             horizon, day, numbers, reasons = "morning", as_of, morning, result.morning_reasons
         else:

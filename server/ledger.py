@@ -1,4 +1,4 @@
-"""Erasures and revocations, listed outside the database so that restoring a backup cannot undo them.
+"""Erasures, revocations and a study's blinding, listed outside the database so that no restore undoes them.
 
 A line holds a random id or a token's hash, and nothing about the person.
 """
@@ -13,7 +13,7 @@ from .store.database import Connection, open_private
 FILE = "ledger.txt"
 
 
-def record(directory: Path, action: Literal["erased", "revoked"], what: str) -> None:
+def record(directory: Path, action: Literal["erased", "revoked", "forecasts"], what: str) -> None:
     handle = open_private(directory / FILE, os.O_WRONLY | os.O_APPEND)
     try:
         # The leading newline keeps a line whole after a crash cut the one before it short.
@@ -24,9 +24,12 @@ def record(directory: Path, action: Literal["erased", "revoked"], what: str) -> 
 
 
 def reapply(connection: Connection, path: Path) -> None:
-    lines = set(path.read_text(encoding="ascii").splitlines()) if path.exists() else set()
+    ordered = path.read_text(encoding="ascii").splitlines() if path.exists() else []
+    lines = set(ordered)
     if not lines:
         return
+    if blindings := [line for line in ordered if line in ("forecasts hidden", "forecasts shown")]:
+        people.hide_forecasts(connection, blindings[-1] == "forecasts hidden")
     for person in people.everyone(connection):
         if f"erased {person.uid}" in lines:
             people.delete(connection, person.id)

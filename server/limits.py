@@ -55,7 +55,7 @@ class RateLimit:
         self._started = -math.inf
         self._counts: dict[object, int] = {}
 
-    def check(self, key: object, now: float, cost: int = 1) -> None:
+    def check(self, key: object, now: float) -> None:
         if not 0 <= now - self._started < 60:
             self._started, self._counts = now, {}
         count = self._counts.get(key, 0)
@@ -64,5 +64,4 @@ class RateLimit:
             raise Problem(
                 "rate_limited", f"The limit is {self._per_minute} a minute.", {"Retry-After": str(wait)}
             )
-        if cost:
-            self._counts[key] = count + cost
+        self._counts[key] = count + 1

@@ -2,9 +2,14 @@
 
 import multiprocessing
 import os
+import signal
 import socket
+import sqlite3
 import sys
 import tempfile
+import threading
+import time
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,6 +19,7 @@ from granian.constants import HTTPModes, Interfaces
 
 from ..schema.errors import InputError
 from .settings import Settings
+from .store import upkeep
 from .store.database import locked
 
 _LOGGING = {
@@ -77,7 +83,6 @@ def _prepare(directory: Path, settings: Settings) -> None:
     from .accounts import finish_erasures
     from .push import keys
     from .service import Service
-    from .store import upkeep
 
     try:
         with Service(directory, settings, create=True) as service:
@@ -90,10 +95,6 @@ def _prepare(directory: Path, settings: Settings) -> None:
 
 
 def _load(directory: Path, settings: Settings, supervisor: int, schedule_lock: Path) -> Any:
-    import signal
-    import threading
-    import time
-
     from .app import create_app
     from .push import schedule
     from .service import Service
@@ -104,7 +105,14 @@ def _load(directory: Path, settings: Settings, supervisor: int, schedule_lock: P
             time.sleep(0.1)
         os.kill(os.getpid(), signal.SIGKILL)
 
+    def finish_scrubs() -> None:
+        while True:
+            time.sleep(5)
+            with suppress(sqlite3.OperationalError):  # The disk is full, for now.
+                upkeep.scrub(service.db)
+
     threading.Thread(target=follow_supervisor, daemon=True).start()
     service = Service(directory, settings)
+    threading.Thread(target=finish_scrubs, daemon=True).start()
     schedule.start(service, schedule_lock)
     return create_app(service)

@@ -5,6 +5,7 @@ a change is stepped from the latest one that it leaves valid: for the next entry
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import cast
 
 import msgspec
@@ -36,8 +37,12 @@ class Setup(msgspec.Struct, array_like=True):
     usual_attack_days: float | None
 
     def origin(self) -> bytes:
-        state = origin(len(self.layout.variables), self.usual_attack_days)
-        return to_halves(state).astype("<f4").tobytes()
+        return _origin(len(self.layout.variables), self.usual_attack_days)
+
+
+@lru_cache(maxsize=64)
+def _origin(variables: int, usual_attack_days: float | None) -> bytes:
+    return to_halves(origin(variables, usual_attack_days)).astype("<f4").tobytes()
 
 
 decode_setup = msgspec.msgpack.Decoder(Setup).decode

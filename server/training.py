@@ -9,7 +9,7 @@ import numpy as np
 
 from ..models.evaluation import FORECASTERS, Map, evaluate, held_out
 from ..models.model import Model
-from ..models.training import Effect, Member, fit
+from ..models.training import MIN_PEOPLE, Effect, Member, fit
 from ..schema.errors import InputError
 from .diaries import load_diary
 from .service import Service
@@ -17,9 +17,9 @@ from .store import models, people
 from .store.database import Connection
 from .store.states import UnknownPerson
 
-MIN_PEOPLE = 20
 # Beyond this, twenty weights learn nothing more, and a random sample of people keeps memory bounded.
 MAX_ANSWERS = 3_000_000
+MIN_UNSEEN = 1000
 
 
 class Outcome(NamedTuple):
@@ -72,7 +72,10 @@ def train(service: Service, cohort: list[Member], simulated: bool, map_: Map = m
         )
     current = service.live_model()
     days = held_out(cohort, rival=current, map_=map_)
-    briers = ((days.risks - days.attack[:, None]) ** 2).mean(axis=0).tolist()
+    # The current model may have been trained on these people. Their later days are new to both.
+    unseen = days.day > current.through
+    judged = unseen if current.people and unseen.sum() >= MIN_UNSEEN else slice(None)
+    briers = ((days.risks - days.attack[:, None])[judged] ** 2).mean(axis=0).tolist()
     current_brier, brier = (briers[FORECASTERS.index(name)] for name in ("default", "trained"))
 
     model, effects = fit(cohort)

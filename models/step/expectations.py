@@ -102,7 +102,8 @@ def surprisal(time: Consecutive, sums: Array, usual_bits: Array, priors: Array, 
         pooled(before, pseudo), [1] * 6 + [3]
     )
     expected = sum_x / count
-    variance = (sum_squares - sum_x * expected) * (1 + 1 / count) / dof
+    # The priors are float32, so with a huge mean the difference can round to less than nothing.
+    variance = xp.maximum(sum_squares - sum_x * expected, 0.1) * (1 + 1 / count) / dof
 
     # The Gamma is most of the work, so only the hurdle variables go through it. Stress, the first, is one.
     hurdles = xp.reshape(is_hurdle[..., :1], (-1,))

@@ -17,6 +17,7 @@ RECENT_HALF_LIVES = (3, 10, 30)
 # after a clear day, after an attack day and after an unknown day, and then a clear day after each.
 TRANSITIONS = np.array([-3.0, 5, 1, -5, 3, -1])
 _ATTACKS_AND_DAYS = np.array([[1.0, 1, 1, 0, 0, 0], [1, 1, 1, 1, 1, 1]])
+_USUAL = np.array([[0.0, 0, 1, 0, 0, 0], [1, 1, 0, 1, 1, 0], [1, 1, 1, 1, 1, 1]])
 
 # A sum that loses two thirds a day is ruled by its latest event, so its logarithm says when that was.
 _CLOCK = 3.0
@@ -98,9 +99,10 @@ def hazards(
     mean, variance = posterior(counts, mixture, shares)
     onset, continuation = split(mean, 2)
     persistence = continuation - onset
-    # The person's share of attack days, shrunk with ten days' weight towards their chain's stationary rate.
-    attacks, days = split(combine(counts, _ATTACKS_AND_DAYS / 10, np.array([[0.0], [1]])), 2)
-    usual = (attacks + onset / (1 - persistence)) / days
+    # Days in a row speak through the chain's stationary rate, so that the two never contradict each other. Days
+    # after an unknown one speak for themselves. The chain's prior adds ten days.
+    lone_attacks, chained, days = split(combine(counts, _USUAL, np.array([[0.0], [10], [10]])), 3)
+    usual = (lone_attacks + chained * onset / (1 - persistence)) / days
 
     # Walk the chain over the last three days. Across an unknown day it relaxes towards the usual rate.
     last_three = xp.concat([sign, yesterday, time.delayed(last_yesterday, yesterday)])

@@ -17,6 +17,7 @@ DERIVED = ("surprisal", "stress_fall", "menstrual_window")
 
 PERSONAL_HALF_LIFE = 730
 PERSONAL_SD = 0.4
+NAMED_ABOVE = 0.95
 _SHARED = len(EVENING_FEATURES) - len(HISTORY_FEATURES)
 # From two centres and two standard deviations to each centre with the ends of its 90% interval.
 _INTERVALS = np.hstack(
@@ -113,13 +114,15 @@ def step(
     cohort, from_history, usual_log_odds = split(combine(features, readings, offsets), 3)
 
     predictors = xp.concat([cohort, exposures])
-    evidence, weight, weight_variance = _personal_weights(
+    evidence, weight, weight_variance, matters = _personal_weights(
         time, state.evidence, time.delayed(state.predictors, predictors), attack, scored, elapsed
     )
     personal = weight * exposures
-    from_shared = personal[:_SHARED, :] + shared * xp.asarray(of_evening[~is_history, None])
-    reasons = chain.speaking * xp.concat([from_history, from_shared, personal[_SHARED:, :]])
-    log_odds = usual_log_odds + total(reasons)
+    from_cohort = shared * xp.asarray(of_evening[~is_history, None])
+    log_odds = usual_log_odds + chain.speaking * (cohort - usual_log_odds + total(personal))
+    # A faint personal weight moves the number a little, but to name it would be to announce a trigger.
+    named = xp.where(matters > NAMED_ABOVE, personal, 0.0)
+    reasons = chain.speaking * xp.concat([from_history, named[:_SHARED, :] + from_cohort, named[_SHARED:, :]])
     variance = chain.variance + total(weight_variance * exposures * exposures) + model.variance
     forecast = xp.concat([log_odds, variance, chain.attack, chain.usual_rate, reasons])
 
@@ -164,10 +167,10 @@ def step(
 
 def _personal_weights(
     time: Consecutive, evidence: Array, predictors: Array, attack: Array, scored: Array, elapsed: Array
-) -> tuple[Array, Array, Array]:
+) -> tuple[Array, Array, Array, Array]:
     """The new evidence, and the posterior mean and variance of each exposure's weight beyond the cohort's.
 
-    One Newton step from zero under a Normal prior, times the probability that the exposure matters at all.
+    One Newton step from zero under a Normal prior, times the last result: the probability that it matters at all.
     About one is expected to, so two hundred inert factors add no more noise than three.
     """
     xp = namespace(predictors)
@@ -181,7 +184,7 @@ def _personal_weights(
     gradient, curvatures = split(evidence, 2)
     variance = 2 / (curvatures + 2 / PERSONAL_SD**2)
     estimate = gradient * variance
-    prior_odds = 1 / (PERSONAL_SD * total(xp.ones_like(exposures)))
+    prior_odds = (1 / PERSONAL_SD) / xp.maximum(total(number(curvatures > 0)), float(_SHARED))
     matters = sigmoid(gradient * estimate * 0.5 + xp.log(xp.sqrt(variance) * prior_odds))
     weight = matters * estimate
-    return evidence, weight, matters * variance + weight * (estimate - weight)
+    return evidence, weight, matters * variance + weight * (estimate - weight), matters

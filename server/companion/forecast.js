@@ -43,13 +43,12 @@ export function present(diary, today) {
   const { slots, attack, morning_attack, morning_sleep, morning_stress } = diary.on(diary.last);
   const open =
     attack === null &&
-    !slots.day &&
     !slots.pm &&
     (morning_attack ?? morning_sleep ?? morning_stress) !== null;
   return open ? { day: diary.last, horizon: "morning" } : { day: diary.last + 1, horizon: "evening" };
 }
 
-/** The step's inputs, and `read`, which turns its last row of outputs into a forecast. Null if no checkpoint serves. */
+/** The step's inputs, and `read`, which turns its last row of outputs into a forecast. */
 export function plan(state, manifest, today) {
   // The columns are in the order of the ids. JSON.parse would put ids that look like numbers first.
   const factors = new Map(Object.entries(state.factors).sort(([a], [b]) => (a < b ? -1 : 1)));
@@ -59,9 +58,7 @@ export function plan(state, manifest, today) {
     ({ date }) =>
       date === null || dayOf(date) < day;
   const usable = state.checkpoints.filter(before(diary.last ?? -Infinity));
-  const exact = usable.findLast(before(firstChange()));
-  const checkpoint = exact ?? usable[0];
-  if (!checkpoint) return null;
+  const checkpoint = usable.findLast(before(firstChange()));
 
   // A diary begins with one blank day, and after `silent_days` more blank days change nothing.
   const newest = diary.last ?? today - 1;
@@ -90,7 +87,7 @@ export function plan(state, manifest, today) {
       basis: silent ? "usual_rate" : "diary",
       reasons: silent ? [SILENCE] : explain(outputs[`${horizon}_reasons`], manifest, [...factors.values()]),
       model_version: state.model_version,
-      partial: !exact || priorsAreStale(),
+      partial: priorsAreStale(),
     }),
   };
 }
@@ -110,7 +107,7 @@ function explain(logOdds, { outputs, reasons: { subjects, smallest, most } }, fa
   const builtIn = (output) => outputs[output].columns.map((code) => [code, subjects[code]]);
   const columns = [
     ...builtIn("evening_reasons"),
-    ...factors.map(({ name }) => ["factor", name]),
+    ...factors.map(({ name }) => ["factor", `${subjects.factor} ${name}`]),
     ...builtIn("morning_reasons"),
   ];
   const reasons = Array.from(logOdds, (value, column) => [value, ...columns[column]])
@@ -119,7 +116,7 @@ function explain(logOdds, { outputs, reasons: { subjects, smallest, most } }, fa
     .slice(0, most)
     .map(([value, code, subject]) => ({
       code,
-      text: `${subject} ${value > 0 ? "raises" : "lowers"} the risk.`,
+      text: `${subject}: ${value > 0 ? "higher" : "lower"} risk.`,
       odds_ratio: Math.exp(value),
     }));
   return reasons.length ? reasons : [NOTHING];

@@ -45,7 +45,7 @@ async function work() {
   let forecast = null;
   try {
     const planned = plan(meta.state, meta.model.manifest, now().day);
-    forecast = planned && planned.read(await step(planned.inputs));
+    forecast = planned.read(await step(planned.inputs));
   } catch (error) {
     console.warn("Scoring on this device failed.", error);
     engine?.worker.terminate();

@@ -27,11 +27,13 @@ class Token(Struct):
 @endpoint("public", body=PairRequest, reply=Token, status=201, problems=("bad_pairing_code", "rate_limited"))
 def pair(call: Call) -> Token:
     """Exchange a pairing link's one-time code for this device's own token."""
-    service, failures = call.service, call.context.pairing_failures
-    failures.check(request.remote_addr, service.clock(), cost=0)
-    token = service.db.write(tokens.redeem, call.body.code, call.body.device_name, service.now())
-    if token is None:
-        failures.check(request.remote_addr, service.clock())
+    service, code = call.service, call.body.code
+    # Only failures are limited: behind a proxy all phones share an address, and a good code cannot be guessed.
+    token = service.db.read(tokens.is_pairing, code) and service.db.write(
+        tokens.redeem, code, call.body.device_name, service.now()
+    )
+    if not token:
+        call.context.pairing_failures.check(request.remote_addr, service.clock())
         raise Problem("bad_pairing_code")
     return Token(token)
 

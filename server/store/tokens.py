@@ -80,6 +80,10 @@ def add_pairing(connection: Connection, person: int, now: int) -> tuple[str, int
     return code, expires_at
 
 
+def is_pairing(connection: Connection, code: str) -> bool:
+    return bool(connection.execute("SELECT 1 FROM pairings WHERE code_hash = ?", (digest(code),)).fetchone())
+
+
 def redeem(connection: Connection, code: str, device_name: str, now: int) -> str | None:
     """A new device's token, if the code is good."""
     found = connection.execute(

@@ -12,7 +12,7 @@ from ...schema.days import day_date
 from ...schema.variables import Variable
 from .. import forecasts
 from ..service import Service
-from ..state import CHECKPOINT_DAYS, decode_setup, is_current
+from ..state import decode_setup, is_current
 from ..store import records, states
 from ..store.database import Connection
 from ..store.states import Standing
@@ -88,12 +88,11 @@ def _device_state(connection: Connection, base: Standing) -> DeviceState | None:
     if version is None or version != base.live_model or setup_bytes is None:
         return None
     setup = decode_setup(setup_bytes)
-    older = states.checkpoints(connection, base.person)
-    if as_of is not None and older and older[0][0] < as_of - CHECKPOINT_DAYS:
-        checkpoints = [Checkpoint(day_date(older[0][0]), older[0][1])]
-    else:
-        checkpoints = [Checkpoint(None, setup.origin())]
-    if as_of is not None and checkpoint is not None:
+    checkpoints = [Checkpoint(None, setup.origin())]
+    checkpoints += [
+        Checkpoint(day_date(day), state) for day, state in states.checkpoints(connection, base.person)[:1]
+    ]
+    if as_of is not None and checkpoint is not None and checkpoints[-1].date != day_date(as_of - 1):
         checkpoints.append(Checkpoint(day_date(as_of - 1), checkpoint))
     date = None if as_of is None else day_date(as_of)
     return DeviceState(version, date, setup.layout.factors, setup.priors, checkpoints)

@@ -99,10 +99,12 @@ class Reconciliation:
 
     def _edit(self, row: Row, old: Row, sequence: int, is_update: bool) -> None:
         if self.reupload:
-            if row.rank < old.rank or (old.body is None and not row.rank):
+            if row.rank < old.rank or (old.body is None and not row.rank) or self._was_replaced(row):
                 self._keep(row, "refused")
                 self.resend.append(old)
                 return
+            if old.body and row.rank == max(old.rank, 0):
+                self._conflict(old, "After a restore, a device sent another version of the same age.")
         elif old.body is None and (is_update or sequence > self.cursor):
             self.change.refused = True
             self._conflict(row, "This edit arrived after another device had deleted the record.")
@@ -111,6 +113,12 @@ class Reconciliation:
         elif sequence > self.cursor:
             self.change.refused = True
         self.writes[row.table, row.id] = row, old
+
+    def _was_replaced(self, row: Row) -> bool:
+        """Whether the server had this very version and moved on, which no clock can contradict."""
+        earlier = versions.listed(self.connection, self.change.base.person, row.table, row.id)
+        bodies = (version.record for version in earlier if version.reason in ("overwritten", "deleted"))
+        return any(records.DECODERS[row.table].decode(body) == row.record for body in bodies)
 
     def _keep(self, row: Row, reason: versions.Reason) -> None:
         self.change.kept.append(Kept(row.table, row.id, row.body or b"", reason))

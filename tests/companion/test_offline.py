@@ -138,13 +138,7 @@ def test_the_score_follows_edits_silence_a_new_model_and_a_study(world):
     offline(delete_the_newest_day)
     offline(stay_silent)
     offline(log_an_attack)
-
-    # The server's checkpoints do not reach this far back, and the screen says so.
-    device.set_online(False)
-    device.fill_in(day(-65), "pm", "None" if day(-65) in attacks else "Migraine")
-    device.open("today")
-    device.sees("Some changes count only after a sync.")
-    device.sync()
+    offline(lambda: device.fill_in(day(-65), "pm", "None" if day(-65) in attacks else "Migraine"))
     before = device.agrees_with(phone)
 
     # Until the new graph has arrived, the new state is not stepped with the old one.

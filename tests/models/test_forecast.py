@@ -10,10 +10,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.metrics import log_loss, roc_auc_score
 
-from interictal.models.diary import AM, DAY, PM, merge
+from interictal.models.diary import AM, DAY, EXERCISE, PM, merge
 from interictal.models.evaluation import FORECASTERS, evaluate, held_out
 from interictal.models.model import FEATURES, Model
-from interictal.models.replay import replay
+from interictal.models.priors import prior_matrix
+from interictal.models.reasons import LEADING, SMALLEST
+from interictal.models.replay import day_inputs, origin, replay, steps
 from interictal.models.simulate import Scenario, simulate
 from interictal.models.training import Member, fit
 
@@ -171,6 +173,59 @@ def test_the_forecast_command_has_a_row_for_each_day_and_the_next(cli, shared, t
 def test_too_little_to_train_on_is_said(cli, tmp_path):
     (tmp_path / "d.csv").write_text("day,headache\n1,yes\n2,no\n")
     assert (
-        "Training needs 100 days"
+        "Training needs 20 people"
         in cli("forecast", tmp_path / "d.csv", "--train", tmp_path / "d.csv", fails=True).stderr
     )
+
+
+def test_an_answer_that_never_varies_and_one_wild_answer_do_not_distort_training():
+    cohort = []
+    for person in simulate(30, 100, Scenario(stress_effect=0.6), seed=4):
+        person.diary.slots[:, PM, EXERCISE] = 0
+        cohort.append(Member(from_slots(person.diary.slots, person.diary.variables)))
+    usual = fit(cohort).model
+    assert abs(usual.weights[FEATURES.index("exercise")]) < 1
+    cohort[0].diary.values[50, 0] = 1e6
+    assert fit(cohort).model.priors[0].mean == pytest.approx(usual.priors[0].mean, rel=0.1)
+
+
+def named_exposures(diary):
+    """The columns of the step's reasons, past the first, that would ever be shown."""
+    priors = prior_matrix(diary.variables, Model().priors)
+    blocks = steps(Model(), origin(len(diary.variables)), priors, day_inputs(diary), diary.values)
+    return {
+        int(row) for block in blocks for row in np.nonzero(np.abs(block.evening_reasons[1:]) >= SMALLEST)[0]
+    }
+
+
+def test_reasons_seldom_name_an_inert_factor_and_do_name_a_real_one():
+    assert (
+        sum(
+            bool(named_exposures(person.diary)) for person in simulate(100, 365, Scenario(factors=20), seed=5)
+        )
+        <= 5
+    )
+    stress = LEADING.index("stress") - 1
+    assert (
+        sum(
+            stress in named_exposures(p.diary) for p in simulate(10, 730, Scenario(stress_effect=0.8), seed=5)
+        )
+        >= 8
+    )
+
+
+@pytest.mark.parametrize("always", [0, 1])
+def test_the_usual_rate_never_contradicts_the_chain(always):
+    answers = np.full((200, 7), np.nan)
+    answers[:, 0] = always
+    risk, _, _, usual = replay(merge(np.arange(200), np.full(200, DAY), answers)).evening[-1]
+    assert (risk > usual) == always
+    assert usual == pytest.approx(always, abs=0.05)
+
+
+def test_a_list_of_attacks_alone_teaches_no_rate(cli, tmp_path):
+    (tmp_path / "d.csv").write_text("day,headache\n" + "".join(f"{day},yes\n" for day in range(0, 180, 8)))
+    found = pd.read_csv(
+        io.StringIO(cli("forecast", tmp_path / "d.csv", "--unlogged", "unknown", "--csv").stdout)
+    )
+    assert found.usual_rate.nunique() == 1

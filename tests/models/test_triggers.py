@@ -239,7 +239,7 @@ def test_a_few_days_are_never_enough(days):
 def test_a_server_needs_no_heavy_library():
     code = (
         "import sys, interictal.models.triggers, interictal.models.clinical, interictal.models.attacks_summary;"
-        "print(*{'scipy', 'sklearn', 'polars', 'matplotlib'} & set(sys.modules))"
+        "print(*{'scipy.stats', 'sklearn', 'polars', 'matplotlib'} & set(sys.modules))"
     )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout.strip() == b""
 

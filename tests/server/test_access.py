@@ -135,7 +135,6 @@ def test_revoking_a_device_cancels_the_links_that_it_made(server, victim, cli):
 def test_pairing_attempts_are_limited(server, victim):
     statuses = [server.http.post("/v1/pair", json={"code": str(guess)}).status_code for guess in range(12)]
     assert statuses == [401] * 10 + [429] * 2
-    server.time += 61
     assert server.http.post("/v1/pair", json=victim.request("POST", "/v1/pairings").json()).status_code == 201
 
 

@@ -7,6 +7,7 @@ import shutil
 import sqlite3
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
@@ -118,6 +119,7 @@ def test_a_restore_reapplies_later_erasures_and_revocations(data, cli, tmp_path)
         assert "in use" in cli("restore", backup, "--data", data, fails=True).stderr
         cli("user", "erase", "walrus", "--data", data, "--yes")
         cli("user", "revoke", "ann", "--device", stolen.get("/v1/account")["this_device"], "--data", data)
+        cli("study", "--hide-forecasts", "--data", data)
         stays.push(entry("b", -1))
         epoch, cursor = stays.pull()["epoch"], stays.cursor
     cli("restore", backup, "--data", data)
@@ -127,6 +129,7 @@ def test_a_restore_reapplies_later_erasures_and_revocations(data, cli, tmp_path)
         assert [phone.request("GET", "/v1/sync").status_code for phone in (stolen, leaves)] == [401, 401]
         assert server.http.post("/v1/pair", json=code).status_code == 401
         pulled = stays.get("/v1/sync", last_pulled_at=cursor)
+        assert pulled["forecasts_hidden"]
         assert (pulled["epoch"] != epoch, pulled["timestamp"] >= cursor) == (True, True)
         assert (list(stays.rows()), stays.get("/v1/push")["vapid_public_key"]) == (["a"], key)
 
@@ -179,3 +182,34 @@ def test_a_database_from_a_newer_release_is_refused_untouched(data, cli, tmp_pat
     assert (data / "interictal.db").read_bytes() == before
     newer = shutil.copy(data / "interictal.db", tmp_path / "newer.db")
     assert "newer release" in cli("restore", newer, "--data", tmp_path / "other", fails=True).stderr
+
+
+def test_an_erasure_during_a_long_read_blocks_nobody_and_is_finished_later(live):
+    def on_disk():
+        return b"walrus" in subprocess.run(["tar", "c", "."], cwd=live.directory, capture_output=True).stdout
+
+    leaves, stays = live.phone(), live.phone()
+    leaves.push(entry("a", 0, note="walrus"))
+    (live.directory / "restoring-killed").mkdir()
+    (live.directory / "restoring-killed/interictal.db").write_text("walrus")
+    with live.service.db.snapshot() as connection, ThreadPoolExecutor(1) as pool:
+        people.count(connection)
+        erasing = pool.submit(leaves.request, "DELETE", "/v1/account")
+        time.sleep(0.5)
+        stays.push(entry("a", 0))
+        assert not erasing.done()
+        assert erasing.result().status_code == 204
+    for _ in range(100):
+        if not on_disk():
+            break
+        time.sleep(0.2)
+    assert not on_disk()
+
+
+def test_a_copy_of_a_running_directory_is_not_restored_without_its_wal(server, cli, tmp_path):
+    server.phone().push(entry("a", 0))
+    subprocess.run(["cp", "-r", server.directory, tmp_path / "copy"], check=True)
+    assert (
+        "newest entries"
+        in cli("restore", tmp_path / "copy/interictal.db", "--data", tmp_path / "new", fails=True).stderr
+    )

@@ -266,3 +266,17 @@ def test_entries_that_arrive_together_give_what_they_give_alone(server):
                 assert reply.json() == phone.send(push).json()
     for one, other in zip(together, alone, strict=True):
         np.testing.assert_allclose(whole_state(one)[1], whole_state(other)[1], rtol=1e-6, atol=2e-5)
+
+
+@pytest.mark.parametrize("usual", [44_269, 777_777, 1e6])
+def test_a_huge_usual_stress_still_gives_a_risk(phone, usual):
+    phone.set_profile(usual_stress=usual)
+    assert 0 < phone.push(entry("a", 0, headache=False, stress=usual))["forecast"]["risk"] < 0.2
+    assert phone.state()["posteriors"]["stress"]["expected"] > usual / 2
+
+
+def test_a_factors_value_does_not_end_the_morning(phone):
+    phone.push({"id": "tea", "name": "Tea", "kind": "binary"}, table="factors")
+    phone.push(entry("a", 0, "am", headache=False))
+    reply = phone.push({"id": "v", "factor_id": "tea", "date": day(0), "value": 1}, table="factor_values")
+    assert (reply["forecast"]["date"], reply["forecast"]["horizon"]) == (day(0), "morning")

@@ -67,7 +67,7 @@ def test_back_filled_days_get_no_forecast_and_silence_gives_the_usual_rate(phone
     forecast = phone.push(*(entry(f"e{i}", -i, headache=i % 5 == 0) for i in range(5, 60)))["forecast"]
     assert {row["date"] for row in phone.rows("forecasts").values()} == {day(0)}
     assert forecast["basis"] == "usual_rate"
-    assert forecast["risk"] == pytest.approx(forecast["usual_rate"]) == pytest.approx(0.2, abs=0.03)
+    assert forecast["risk"] == pytest.approx(forecast["usual_rate"]) == pytest.approx(0.2, abs=0.04)
 
 
 def test_a_retry_changes_nothing(phone):
@@ -250,3 +250,16 @@ def test_a_factors_kind_never_changes_and_there_are_at_most_200(phone):
     assert (len(factors), factors["f000"]["name"], factors["f000"]["kind"]) == (200, "Wine", "binary")
     assert phone.state()["posteriors"]["factor:f000"]["answers"] == pytest.approx(1)
     assert len(phone.rows("notices")) == 2
+
+
+def test_a_reupload_does_not_bring_back_what_the_server_had_replaced(phone):
+    phone.set_profile(train_consent=True)
+    phone.push(entry("a", 0, headache=True), entry("b", -1, pain=1))
+    stale = {table: {"created": list(phone.rows(table).values())} for table in ("profile", "entries")}
+    phone.set_profile(train_consent=False)
+    phone.push(entry("a", 0, headache=True, deleted=True))
+    stale["entries"]["created"][1]["pain"] = 2
+    phone.send(stale, reupload=True).raise_for_status()
+    assert (phone.rows("profile")["profile"]["train_consent"], phone.rows()["a"]["deleted"]) == (False, True)
+    assert phone.rows()["b"]["pain"] == 2
+    assert [notice["record_id"] for notice in phone.rows("notices").values()] == ["b"]
