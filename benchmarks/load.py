@@ -1,6 +1,7 @@
 """What the server benchmarks share: wrk, realistic entries, and a populated Interictal."""
 
 import json
+import os
 import random
 import subprocess
 import time
@@ -117,7 +118,7 @@ def populate(data, group, count, slots):
             "REPLACE INTO records SELECT key + ((:new - :old) << :bits), :new, tbl, id, day, rank, body"
             " FROM records WHERE key BETWEEN :old << :bits AND ((:old + 1) << :bits) - 1",
             "REPLACE INTO states SELECT :new, revision, cursor, model_version, setup, as_of, forecast_day,"
-            " checkpoint FROM states WHERE person = :old",
+            " checkpoint, tip FROM states WHERE person = :old",
             "INSERT INTO checkpoints SELECT :new, day, state FROM checkpoints WHERE person = :old",
         ):
             connection.execute(statement, ids)
@@ -134,6 +135,7 @@ def populate(data, group, count, slots):
             made += service.db.write(
                 lambda connection, numbers: [copy(connection, n) for n in numbers], numbers
             )
+    os.sync()  # Or the kernel would write all this out during a run.
     return made
 
 

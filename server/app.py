@@ -2,14 +2,13 @@
 
 import sqlite3
 import time
-from collections.abc import Iterable
-from wsgiref.types import StartResponse, WSGIEnvironment
 
-from flask import Flask, Request, Response, request
+from flask import Flask, Response, request
 from werkzeug.exceptions import HTTPException, MethodNotAllowed
 
 from ..schema.errors import InputError
-from .endpoint import Context, answer
+from .endpoint import HEADERS, Context
+from .express import Express
 from .logs import log
 from .monitoring import observe
 from .problems import Problem
@@ -45,44 +44,22 @@ _HTTP_CODES = {404: "not_found", 405: "method_not_allowed", 413: "too_large"}
 _INPUT_CODES = {NameTaken: "name_taken", NoSuchPerson: "not_found"}
 
 
-# Flask's contexts and routing would be a sixth of the cost of a sync, and these views use neither.
-_DIRECT = {("GET", "/v1/sync"): "diary.pull_changes", ("POST", "/v1/sync"): "diary.push_changes"}
-
-
 class _Application(Flask):
-    def wsgi_app(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        route = _DIRECT.get((environ["REQUEST_METHOD"], environ["PATH_INFO"]))
-        if route is None:
-            return super().wsgi_app(environ, start_response)
-        started, declared = time.perf_counter(), vars(self.view_functions[route])
-        incoming = Request(environ, populate_request=False)
-        try:
-            response = answer(
-                declared["spec"], declared["__wrapped__"], self.extensions["interictal"], incoming
-            )
-        except Exception as error:
-            response = _problem_response(error)
-        start_response(response.status, _finished(response, route, started).headers.to_wsgi_list())
-        return [response.get_data()]
-
     def full_dispatch_request(self) -> Response:
         started = time.perf_counter()
-        return _finished(super().full_dispatch_request(), request.endpoint or "none", started)
-
-
-def _finished(response: Response, route: str, started: float) -> Response:
-    # Health data must not stay in a shared cache. Views that serve none say otherwise.
-    response.headers.setdefault("Cache-Control", "no-store")
-    response.headers.add("X-Content-Type-Options", "nosniff")
-    observe(route, response.status_code, started)
-    return response
+        response = super().full_dispatch_request()
+        for name, value in HEADERS:
+            response.headers.setdefault(name, value)
+        observe(request.endpoint or "none", response.status_code, started)
+        return response
 
 
 def create_app(service: Service) -> Flask:
     service.live_model()
     app = _Application(__name__, static_folder=None)
     app.url_map.merge_slashes = False
-    app.extensions["interictal"] = Context(service)
+    context = app.extensions["interictal"] = Context(service)
+    app.wsgi_app = Express(app.wsgi_app, context)  # pyright: ignore[reportAttributeAccessIssue]
     for blueprint in BLUEPRINTS:
         app.register_blueprint(blueprint)
     app.register_error_handler(Exception, _problem_response)
@@ -109,7 +86,7 @@ def _as_problem(error: Exception) -> Problem:
         return Problem(_INPUT_CODES.get(type(error), "unusable"), str(error))
     if isinstance(error, UnknownPerson):
         return Problem("unauthorized")
-    log.error("request failed", exc_info=error)
+    log.error("request failed", exc_info=error, extra={"fields": {"route": request.endpoint}})
     if isinstance(error, sqlite3.OperationalError | OSError):
         return Problem("storage_unavailable", headers={"Retry-After": "30"})
     return Problem("internal")

@@ -119,8 +119,8 @@ def _state_is_right(connection: Connection, service: Service, person: int) -> bo
     fresh = Change(base._replace(derived=stored._replace(model_version=None)), service.now())
     advance(connection, fresh, service.engine(connection, base))
     assert fresh.derived is not None
-    ours = dict(states.checkpoints(connection, person)) | {None: stored.checkpoint}
-    theirs = fresh.checkpoints | {None: fresh.derived.checkpoint}
+    ours = dict(states.checkpoints(connection, person)) | {"checkpoint": stored.checkpoint, "tip": stored.tip}
+    theirs = fresh.checkpoints | {"checkpoint": fresh.derived.checkpoint, "tip": fresh.derived.tip}
     return (
         (stored.setup, stored.as_of) == (fresh.derived.setup, fresh.derived.as_of)
         and ours.keys() == theirs.keys()

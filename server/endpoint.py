@@ -17,7 +17,9 @@ from .problems import Problem
 from .service import Service
 from .store import people, tokens
 from .store.records import encode
-from .sync.apply import Pushes
+
+# Health data must not stay in a shared cache. Views that serve none say otherwise.
+HEADERS = (("Cache-Control", "no-store"), ("X-Content-Type-Options", "nosniff"))
 
 Access = Literal["public", "device", "admin"]
 
@@ -26,7 +28,7 @@ class Context:
     """What the application's routes share."""
 
     def __init__(self, service: Service) -> None:
-        self.service, self.pushes = service, Pushes(service)
+        self.service = service
         self.requests = RateLimit(service.settings.rate_limit)
         self.pairing_failures = RateLimit(PAIRING_FAILURES)
 
@@ -69,27 +71,22 @@ def endpoint(access: Access, **declared: Any) -> Callable[[Callable[..., Any]], 
     def decorate(view: Callable[..., Any]) -> Callable[..., Response]:
         @wraps(view)
         def handle(**path: Any) -> Response:
-            return answer(spec, view, current_app.extensions["interictal"], request, **path)
+            context: Context = current_app.extensions["interictal"]
+            call = Call(context, context.service)
+            if access != "public":
+                _authenticate(call, access, request)
+            _read(call, spec, request)
+            result = view(call, **path)
+            if isinstance(result, Response):
+                return result
+            if result is None:
+                return Response(status=204)
+            return Response(encode(result), spec.status, content_type="application/json")
 
         handle.__dict__["spec"] = spec
         return handle
 
     return decorate
-
-
-def answer(
-    spec: Spec, view: Callable[..., Any], context: Context, incoming: Request, **path: Any
-) -> Response:
-    call = Call(context, context.service)
-    if spec.access != "public":
-        _authenticate(call, spec.access, incoming)
-    _read(call, spec, incoming)
-    result = view(call, **path)
-    if isinstance(result, Response):
-        return result
-    if result is None:
-        return Response(status=204)
-    return Response(encode(result), spec.status, content_type="application/json")
 
 
 def _authenticate(call: Call, access: Access, incoming: Request) -> None:

@@ -1,5 +1,6 @@
 """Running the application on granian."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -115,4 +116,7 @@ def _load(directory: Path, settings: Settings, supervisor: int, schedule_lock: P
     service = Service(directory, settings)
     threading.Thread(target=finish_scrubs, daemon=True).start()
     schedule.start(service, schedule_lock)
-    return create_app(service)
+    app = create_app(service)
+    # What is loaded by now lives for good. Walking it again would pause requests for tens of milliseconds.
+    gc.freeze()
+    return app

@@ -1,7 +1,7 @@
 """Bringing a person's state up to date with a change to their records.
 
 The state is a pure function of the current diary, profile, factors and model. It is stored as checkpoints, and
-a change is stepped from the latest one that it leaves valid: for the next entry, a day or two.
+a change is stepped from the latest one that it leaves valid: for the next entry, one day.
 """
 
 from dataclasses import dataclass
@@ -66,7 +66,7 @@ class Position:
 
 def is_current(base: Standing, now: int) -> bool:
     """Whether the stored state has the live model's version, and today's forecast has been issued."""
-    version, setup, _, forecast_day, _ = base.derived
+    version, setup, _, forecast_day, *_ = base.derived
     if version is None or version != base.live_model or setup is None:
         return False
     return forecast_day == local_day(now / 1000, decode_setup(setup).timezone)
@@ -80,7 +80,7 @@ def advance(connection: Connection, change: Change, engine: Engine) -> Position:
 
 def is_next_entry(change: Change) -> bool:
     """Whether the change can be stepped from the newest checkpoint, and so is quick."""
-    version, _, as_of, _, _ = change.base.derived
+    version, _, as_of, *_ = change.base.derived
     if version != change.base.live_model or change.replay_all or as_of is None:
         return False
     return change.replay_from is None or change.replay_from >= as_of
@@ -101,11 +101,12 @@ class Stepping:
         valid = valid and self._setup_bytes == stored.setup
         after, state = _starting_point(connection, change) if valid else (BEFORE_ALL, None)
         diary = _diary(connection, change, setup.layout, after)
-        if state is not None and diary.start + len(diary) - 1 < cast(int, stored.as_of):
-            # The newest day was deleted, so the checkpoints belong further back.
+        if state is not None and (not len(diary) or diary.start + len(diary) - 1 < cast(int, stored.as_of)):
+            # The newest day was deleted, or the new rows make no day: the checkpoints belong further back.
             after, state = BEFORE_ALL, None
             diary = _diary(connection, change, setup.layout, after)
         self._after, self._state, self._diary = after, state, diary
+        self._stored_marks = [day for day in _marks(stored.as_of or 0)[:2] if day <= after]
 
         length, today = len(diary), local_day(change.now / 1000, setup.timezone)
         as_of = diary.start + length - 1 if length else None
@@ -127,9 +128,15 @@ class Stepping:
     def finish(self, results: dict[int, Day]) -> Position:
         change, marks, as_of = self.change, self._marks, self._as_of
         saved = {day: results[row].state.tobytes() for day, row in self._rows.items()}
-        checkpoint = None if as_of is None else saved.get(as_of - 1, self._state)
-        change.derived = Derived(self._engine.version, self._setup_bytes, as_of, self._today, checkpoint)
-        change.checkpoints = {day: saved[day] for day in marks[:2] if day in saved}
+        if self._state is not None:
+            saved[self._after] = self._state
+        checkpoint, tip = (
+            (None, None) if as_of is None else (saved.get(as_of - 1), results[self._newest].state.tobytes())
+        )
+        change.derived = Derived(self._engine.version, self._setup_bytes, as_of, self._today, checkpoint, tip)
+        change.checkpoints = {
+            day: saved[day] for day in marks[:2] if day in saved and day not in self._stored_marks
+        }
         if change.checkpoints or self._state is None:
             change.checkpoints_valid = (marks[0], self._after) if marks else (0, -1)
         newest, latest = results[self._newest], results[self._latest]
@@ -144,10 +151,12 @@ def _marks(as_of: int) -> tuple[int, ...]:
 
 def _starting_point(connection: Connection, change: Change) -> tuple[int, bytes | None]:
     """The day and state of the latest checkpoint before the change."""
-    _, _, as_of, _, checkpoint = change.base.derived
+    _, _, as_of, _, checkpoint, tip = change.base.derived
+    if as_of is not None and change.replay_from is not None and change.replay_from > as_of:
+        return as_of, tip
     if as_of is None or checkpoint is None:
         return BEFORE_ALL, None
-    if change.replay_from is None or change.replay_from >= as_of:
+    if change.replay_from is None or change.replay_from == as_of:
         return as_of - 1, checkpoint
     earlier = [
         found for found in states.checkpoints(connection, change.base.person) if found[0] < change.replay_from

@@ -26,7 +26,8 @@ CREATE TABLE states (
     setup BLOB,                                 -- time zone, variables and priors
     as_of INTEGER,                              -- the newest diary day
     forecast_day INTEGER,                       -- the person's local day when a forecast was last issued
-    checkpoint BLOB                             -- the state through as_of - 1; null if the diary starts on as_of
+    checkpoint BLOB,                            -- the state through as_of - 1; null if the diary starts on as_of
+    tip BLOB                                    -- the state through as_of
 );
 
 -- Two older states of each person, from which recent edits are replayed.

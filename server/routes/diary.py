@@ -13,10 +13,8 @@ from ...schema.days import day_date
 from ...schema.records import Forecast, Milliseconds
 from .. import forecasts
 from ..endpoint import Call, endpoint
-from ..problems import Problem
 from ..store import versions
-from ..store.states import Change
-from ..sync.apply import restore_version
+from ..sync.apply import PushReply, apply_push, reply_to, restore_version
 from ..sync.parse import parse
 from ..sync.pull import Changes, Pull, pull
 
@@ -31,18 +29,6 @@ class PullQuery(Struct):
 class PushQuery(Struct):
     last_pulled_at: Milliseconds = 0
     reupload: Annotated[bool, Meta(description="After `epoch` changed: the later `recorded_at` wins")] = False
-
-
-class PushReply(Struct):
-    forecast: Annotated[Forecast | None, Meta(description="Null if a study hides forecasts")]
-    notices: Annotated[int, Meta(description="How many this push added")]
-
-
-def _reply(change: Change) -> PushReply:
-    if change.refused:
-        raise Problem("conflict")
-    notices = sum(table == "notices" for table, _ in change.rows)
-    return PushReply(None if change.base.hide_forecasts else change.forecast, notices)
 
 
 @diary.get("/sync")
@@ -60,8 +46,8 @@ def push_changes(call: Call) -> PushReply:
     It is atomic, and a retry is harmless. A bad value is set aside in `notices` and never blocks the rest.
     """
     query: PushQuery = call.query
-    return _reply(
-        call.context.pushes.apply(call.person, parse(call.body), query.last_pulled_at, query.reupload)
+    return reply_to(
+        apply_push(call.service, call.person, parse(call.body), query.last_pulled_at, query.reupload)
     )
 
 
@@ -94,7 +80,7 @@ def history(call: Call) -> History:
 @endpoint("device", reply=PushReply)
 def restore(call: Call, version: int) -> PushReply:
     """Make a version current again. What it replaces goes to the history."""
-    return _reply(restore_version(call.service, call.person, version))
+    return reply_to(restore_version(call.service, call.person, version))
 
 
 class Attack(Struct):

@@ -67,7 +67,7 @@ class Database:
                 pending(connection)
                 connection.executescript(
                     "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;"
-                    "PRAGMA secure_delete = ON; PRAGMA wal_autocheckpoint = 4000;"
+                    "PRAGMA secure_delete = ON; PRAGMA wal_autocheckpoint = 1000;"
                     "PRAGMA journal_size_limit = 67108864;"
                 )
                 migrate(connection)

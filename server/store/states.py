@@ -18,6 +18,7 @@ class Derived(NamedTuple):
     as_of: int | None
     forecast_day: int | None
     checkpoint: bytes | None
+    tip: bytes | None
 
 
 class Standing(NamedTuple):
@@ -39,7 +40,7 @@ class UnknownPerson(LookupError):
 def standing(connection: Connection, person: int) -> Standing:
     found = connection.execute(
         "SELECT revision, cursor, epoch, server.model_version, hide_forecasts,"
-        " states.model_version, setup, as_of, forecast_day, checkpoint FROM states, server WHERE person = ?",
+        " states.model_version, setup, as_of, forecast_day, checkpoint, tip FROM states, server WHERE person = ?",
         (person,),
     ).fetchone()
     if found is None:
@@ -96,7 +97,7 @@ def commit(connection: Connection, change: Change) -> bool:
     cursor = first + len(rows) - 1 if rows else base.cursor
     updated = connection.execute(
         "UPDATE states SET revision = revision + 1, cursor = ?, model_version = ?, setup = ?, as_of = ?,"
-        " forecast_day = ?, checkpoint = ? WHERE person = ? AND revision = ?",
+        " forecast_day = ?, checkpoint = ?, tip = ? WHERE person = ? AND revision = ?",
         (cursor, *(change.derived or base.derived), base.person, base.revision),
     )
     if not updated.rowcount:

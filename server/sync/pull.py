@@ -84,7 +84,7 @@ def _answer(connection: Connection, base: Standing, since: int, everything: bool
 
 
 def _device_state(connection: Connection, base: Standing) -> DeviceState | None:
-    version, setup_bytes, as_of, _, checkpoint = base.derived
+    version, setup_bytes, as_of, _, checkpoint, _ = base.derived
     if version is None or version != base.live_model or setup_bytes is None:
         return None
     setup = decode_setup(setup_bytes)
