@@ -79,7 +79,8 @@ def main():
         print(f"\n{case}" + (f": {rates[0] / max(rates[1:]):.2f} times the faster peer" if rates[1:] else ""))
         for server, rate in zip(servers, rates, strict=True):
             p99 = median(run["p99_ms"] for run in results[case, server])
-            print(f"  {type(server).__name__:<11}{rate:8,.0f} requests/s   p99 {p99:6.1f} ms")
+            runs = ", ".join(f"{run['rate']:.0f}" for run in results[case, server])
+            print(f"  {type(server).__name__:<11}{rate:8,.0f} requests/s   p99 {p99:6.1f} ms   ({runs})")
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ from .options import data_option
 @click.option("--public-url", help="Where phones reach the server, for pairing links.")
 @click.option("--rate-limit", type=click.IntRange(1), help="Requests a minute per device.")
 @click.option("--workers", default=2, type=click.IntRange(1), envvar="INTERICTAL_WORKERS", help="Processes.")
-@click.option("--threads", default=8, type=click.IntRange(1), envvar="INTERICTAL_THREADS", help="In each.")
+@click.option("--threads", default=16, type=click.IntRange(1), envvar="INTERICTAL_THREADS", help="In each.")
 def serve(data: Path, host: str, port: int, workers: int, threads: int, **flags: str | int | None) -> None:
     """Run the server. It creates the data directory."""
     import os

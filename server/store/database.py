@@ -90,7 +90,7 @@ class Database:
         except IndexError:
             connection = self._connect()
             connection.executescript(
-                "PRAGMA query_only = ON; PRAGMA wal_autocheckpoint = 0; PRAGMA cache_size = -512"
+                "PRAGMA query_only = ON; PRAGMA wal_autocheckpoint = 0; PRAGMA cache_size = -128"
             )
         try:
             connection.execute("BEGIN")
