@@ -44,13 +44,14 @@ def many_people(folder):
     with load.interictal(servers[1000][0]) as few, load.interictal(servers[100_000][0]) as many:
         for count, server in ((1000, few), (100_000, many)):
             streams[count] = load.Stream(server.url, servers[count][1], folder)
-        # The thousand's runs are short, so that repeats of a slot do not pile up.
-        runs = [[stream.run(1, 8000)["rate"] for stream in streams.values()] for _ in range(3)]
-    rates = [median(column) for column in zip(*runs, strict=True)]
-    print(
-        f"Next entries: {rates[0]:,.0f}/s at 1,000 and {rates[1]:,.0f}/s at 100,000: "
-        f"{rates[0] / rates[1]:.2f} times"
-    )
+        rates = []
+        for _ in range(3):
+            # A server that has been up for a while has its file in memory.
+            subprocess.run(["cat", *folder.glob("*/interictal.db")], stdout=subprocess.DEVNULL, check=True)
+            # The runs are short, so that the thousand's repeats of a slot do not pile up.
+            rates.append([stream.run(1, 8000)["rate"] for stream in streams.values()])
+    few, many = (median(column) for column in zip(*rates, strict=True))
+    print(f"Next entries: {few:,.0f}/s at 1,000 people and {many:,.0f}/s at 100,000: {few / many:.2f} times")
 
 
 def long_diaries(folder):
