@@ -12,6 +12,10 @@ from statistics import median
 import httpx
 import load
 
+from interictal.server.service import Service
+from interictal.server.sync.apply import apply_push
+from interictal.server.sync.parse import parse
+
 MONTH, TEN_YEARS = range(-58, -2), range(-7302, -2)
 NEXT = [[slot] for slot in range(-2, 2)]
 COMMAND = [sys.executable, "-P", "-m", "interictal.cli"]
@@ -100,7 +104,20 @@ def beside_other_work(folder):
                 other.wait()
 
 
-PARTS = {"people": many_people, "years": long_diaries, "busy": beside_other_work}
+def a_year_of_use(folder):
+    """Entry by entry on a moving clock, so that every forecast is issued and kept."""
+    data, instant = folder / "year", 0.0
+    tokens = load.populate(data, "person", 10, [-732])
+    before = size(data)
+    with Service(data, clock=lambda: instant) as service:
+        for slot in range(-730, 0):
+            instant = (load.TODAY + (slot + 0.7) / 2) * 86_400
+            for person in range(1, len(tokens) + 1):
+                apply_push(service, person, parse(json.dumps(load.changes([load.entry(slot)])).encode()), 1)
+    print(f"A year of twice-daily use: {(size(data) - before) / len(tokens) / 1e6:.2f} MB a person")
+
+
+PARTS = {"disk": a_year_of_use, "people": many_people, "years": long_diaries, "busy": beside_other_work}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

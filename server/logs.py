@@ -26,3 +26,11 @@ class JsonFormatter(logging.Formatter):
             frames = traceback.extract_tb(error.__traceback__)
             line["trace"] = [f"{Path(frame.filename).name}:{frame.lineno} {frame.name}" for frame in frames]
         return msgspec.json.encode(line).decode()
+
+
+class Without(logging.Filter):
+    def __init__(self, text: str) -> None:
+        self._text = text
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        return self._text not in str(record.msg)

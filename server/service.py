@@ -45,7 +45,7 @@ class Service:
         """The live model. Its bundle is built if this directory is new, or the step changed in an upgrade."""
         stored = self.db.read(models.live)
         model = msgspec.json.decode(stored.parameters, type=Model) if stored else Model()
-        if stored is None or stored.version != model.version:
+        if stored is None or not self.db.read(models.files, model.version) or stored.version != model.version:
             if model.simulated:
                 # What takes over when a real person is added must be built for this release too.
                 self.publish(Model(), replaced=None)

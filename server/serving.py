@@ -25,8 +25,15 @@ from .store.database import locked
 
 _LOGGING = {
     "formatters": {"json": {"()": f"{__package__}.logs.JsonFormatter"}},
+    # granian warns of more threads than cores, but ours mostly wait for a shared commit.
+    "filters": {"threads": {"()": f"{__package__}.logs.Without", "text": "Python threads"}},
     "handlers": {
-        "json": {"class": "logging.StreamHandler", "formatter": "json", "stream": "ext://sys.stderr"}
+        "json": {
+            "class": "logging.StreamHandler",
+            "formatter": "json",
+            "filters": ["threads"],
+            "stream": "ext://sys.stderr",
+        }
     },
     "loggers": {
         name: {"handlers": ["json"], "level": "INFO", "propagate": False}

@@ -18,6 +18,7 @@ DERIVED = ("surprisal", "stress_fall", "menstrual_window")
 PERSONAL_HALF_LIFE = 730
 PERSONAL_SD = 0.4
 NAMED_ABOVE = 0.95
+_EXPECTED_TO_MATTER = 0.4
 _SHARED = len(EVENING_FEATURES) - len(HISTORY_FEATURES)
 # From two centres and two standard deviations to each centre with the ends of its 90% interval.
 _INTERVALS = np.hstack(
@@ -171,7 +172,7 @@ def _personal_weights(
     """The new evidence, and the posterior mean and variance of each exposure's weight beyond the cohort's.
 
     One Newton step from zero under a Normal prior, times the last result: the probability that it matters at all.
-    About one is expected to, so two hundred inert factors add no more noise than three.
+    Less than one is expected to, so two hundred inert factors add no more noise than three.
     """
     xp = namespace(predictors)
     risk, exposures = sigmoid(predictors[:1, :]), predictors[1:, :]
@@ -184,7 +185,9 @@ def _personal_weights(
     gradient, curvatures = split(evidence, 2)
     variance = 2 / (curvatures + 2 / PERSONAL_SD**2)
     estimate = gradient * variance
-    prior_odds = (1 / PERSONAL_SD) / xp.maximum(total(number(curvatures > 0)), float(_SHARED))
+    prior_odds = (_EXPECTED_TO_MATTER / PERSONAL_SD) / xp.maximum(
+        total(number(curvatures > 0)), float(_SHARED)
+    )
     matters = sigmoid(gradient * estimate * 0.5 + xp.log(xp.sqrt(variance) * prior_odds))
     weight = matters * estimate
     return evidence, weight, matters * variance + weight * (estimate - weight), matters
