@@ -1,6 +1,6 @@
 """Writes format-N.sql, a small simulated data directory of this release, and what it must read back as.
 
-Run it once for each new format, from the checkout's root: PYTHONPATH=tests/support python tests/data/write_format.py
+Run it once for each new format: PYTHONPATH=tests/support python tests/data/write_format.py
 """
 
 import json
