@@ -1,7 +1,9 @@
 import shlex
 import shutil
+import signal
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -46,6 +48,7 @@ def demo(
         admin = service.db.write(tokens.add_admin, "demo", service.now())
     _step("Starting the server")
     with (
+        _interruptible(),
         (out / "server.log").open("wb") as log,
         running(data, port=port, log=log) as server,
         httpx.Client(base_url=server.url, trust_env=False, timeout=60) as http,
@@ -79,6 +82,24 @@ def demo(
         if wait:
             with suppress(KeyboardInterrupt):
                 server.process.wait()
+
+
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """Ctrl-C, a closed terminal and `kill` all unwind the block, so that the server stops with the demo.
+
+    SIGINT is set again because Polars, once imported, lets a wait for a process sleep through it.
+    """
+    before = {
+        number: signal.signal(number, signal.default_int_handler)
+        for number in (signal.SIGINT, signal.SIGHUP, signal.SIGTERM)
+        if signal.getsignal(number) != signal.SIG_IGN
+    }
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
 
 
 def _step(text: str) -> None:

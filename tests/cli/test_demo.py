@@ -3,10 +3,15 @@
 import json
 import os
 import shutil
+import signal
+import socket
 import subprocess
 import sys
+import time
 import zipfile
+from urllib.parse import urlsplit
 
+import pytest
 from needs import ROOT
 
 
@@ -44,3 +49,24 @@ def test_the_demo_runs_from_a_wheel(tmp_path):
 def test_the_demo_replaces_no_folder_but_its_own(cli, tmp_path):
     (tmp_path / "thesis.txt").write_text("precious")
     assert "holds other files" in cli("demo", "--out", tmp_path, fails=True).stderr
+
+
+@pytest.mark.parametrize(("after", "number"), [("#pair=", signal.SIGINT), ("Syncing", signal.SIGHUP)])
+def test_ctrl_c_or_a_closed_terminal_stops_the_demo_and_its_server(tmp_path, after, number):
+    with subprocess.Popen(
+        [sys.executable, "-P", "-m", "interictal.cli", "demo", "--people", "20", "--days", "60", "--wait"],
+        cwd=tmp_path,
+        env=os.environ | {"PATH": str(tmp_path)},
+        stdout=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),  # A background job ignores it.
+    ) as demo:
+        try:
+            url = urlsplit(next(line for line in demo.stdout if after in line).split()[-1])
+            time.sleep(0.3)
+            demo.send_signal(number)
+            demo.wait(60)
+        finally:
+            demo.terminate()
+    with pytest.raises(ConnectionRefusedError):
+        socket.create_connection((url.hostname, url.port))
