@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 import click
 
 from ..schema.errors import InputError
-from .options import FILE
+from .options import FILE, plot_name
 from .output import Format, format_options, print_json, print_table, progress, remark
 from .reading import reading_options
 from .workers import scheduler_option, task_map
@@ -61,7 +61,7 @@ def forecast(file: Path, training: Path | None, horizon: str, reading: "Reading"
             rows.append(np.r_[diary.logged, True] if horizon == "evening" else ~np.isnan(risks[:, 0]))
             columns.append(dict(zip(RISK_ROWS, risks.T, strict=True)))
             show(len(rows), len(diaries))
-    print_table(daily_table(diaries, rows, columns), form)
+    print_table(daily_table(diaries, rows, columns), form, latest=True)
 
 
 @click.command()
@@ -69,7 +69,10 @@ def forecast(file: Path, training: Path | None, horizon: str, reading: "Reading"
 @click.option("--folds", default=5, type=click.IntRange(2), help="Groups of people, each held out in turn.")
 @horizon_option
 @click.option(
-    "--plot", type=click.Path(dir_okay=False, path_type=Path), help="Write the calibration plot here."
+    "--plot",
+    type=click.Path(dir_okay=False, path_type=Path),
+    callback=plot_name,
+    help="Write the calibration plot here.",
 )
 @scheduler_option
 @reading_options

@@ -7,6 +7,13 @@ import click
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
 
+
+def plot_name(_context: click.Context, _option: click.Parameter, path: Path | None) -> Path | None:
+    if path and path.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise click.UsageError("The name after --plot must end in .png, .svg or .pdf.")
+    return path
+
+
 data_option = click.option(
     "--data",
     type=FOLDER,

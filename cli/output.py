@@ -31,7 +31,10 @@ def print_json(value: Any) -> None:
     click.echo(msgspec.json.format(msgspec.json.encode(value, enc_hook=lambda item: item.tolist())))
 
 
-def print_table(table: "pl.DataFrame", form: Format = "table", title: str | None = None) -> None:
+def print_table(
+    table: "pl.DataFrame", form: Format = "table", title: str | None = None, *, latest: bool = False
+) -> None:
+    """A long table is cut short for reading. With `latest`, its end is what is kept."""
     if form == "json":
         click.echo(table.write_json())
     elif form == "csv":
@@ -39,10 +42,10 @@ def print_table(table: "pl.DataFrame", form: Format = "table", title: str | None
 
         click.echo(to_csv(table), nl=False)
     else:
-        _print_for_reading(table, title)
+        _print_for_reading(table, title, latest)
 
 
-def _print_for_reading(table: "pl.DataFrame", title: str | None) -> None:
+def _print_for_reading(table: "pl.DataFrame", title: str | None, latest: bool) -> None:
     from rich import box
     from rich.console import Console
     from rich.table import Table
@@ -50,14 +53,15 @@ def _print_for_reading(table: "pl.DataFrame", title: str | None) -> None:
     shown = Table(title=title and _cell(title), title_justify="left", box=box.SIMPLE_HEAD)
     for name, kind in table.schema.items():
         shown.add_column(_cell(name), justify="right" if kind.is_numeric() else "left", overflow="fold")
-    for row in table.head(MAX_SHOWN_ROWS).iter_rows():
+    for row in (table.tail if latest else table.head)(MAX_SHOWN_ROWS).iter_rows():
         shown.add_row(*map(_cell, row))
     console = Console(markup=False, emoji=False, highlight=False)
     if not console.is_terminal:
         console.width = 200
     console.print(shown)
     if len(table) > MAX_SHOWN_ROWS:
-        remark(f"The first {MAX_SHOWN_ROWS} of {len(table):,} rows. --csv or --json gives them all.")
+        end = "last" if latest else "first"
+        remark(f"The {end} {MAX_SHOWN_ROWS} of {len(table):,} rows. --csv or --json gives them all.")
 
 
 def _cell(value: Any) -> str:

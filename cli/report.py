@@ -12,6 +12,7 @@ from ..schema.days import day_date, day_number, local_day
 from ..schema.errors import InputError
 from .exports import is_blinded, out_option, output, unblind_option
 from .options import FILE, FOLDER
+from .output import progress
 from .reading import Reading, reading_options
 
 if TYPE_CHECKING:
@@ -69,7 +70,8 @@ def report(
         if cohort:
             from ..export.cohort_report import cohort_report
 
-            page = cohort_report(everyone, today, until=last, quiet_after=quiet_after, names=True)
+            with progress("Reporting"):
+                page = cohort_report(everyone, today, until=last, quiet_after=quiet_after, names=True)
         else:
             from ..export.report import report as personal
 
@@ -109,15 +111,16 @@ def _stored(
             from ..export.cohort_report import cohort_report
 
             now, hidden = service.clock(), db.read(people.forecasts_hidden)
-            return cohort_report(
-                exporting.cohort(db),
-                local_day(now, "UTC"),
-                now=now,
-                until=last,
-                quiet_after=quiet_after,
-                names=names,
-                hidden=hidden,
-            )
+            with progress("Reporting"):
+                return cohort_report(
+                    exporting.cohort(db),
+                    local_day(now, "UTC"),
+                    now=now,
+                    until=last,
+                    quiet_after=quiet_after,
+                    names=names,
+                    hidden=hidden,
+                )
         from ..export.report import report as personal
 
         everyone = db.read(people.everyone)

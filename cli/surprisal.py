@@ -69,8 +69,10 @@ def surprisal(
             }
             columns.append(named if result.total is None else named | {"total": result.total})
             show(len(columns), len(diaries))
-    print_table(daily_table(diaries, [diary.logged for diary in diaries], columns), form)
+    print_table(daily_table(diaries, [diary.logged for diary in diaries], columns), form, latest=True)
     if plots:
         from ..export.surprisal_plots import write_plots
 
-        remark(f"Wrote {', '.join(map(str, write_plots(diaries, sleep_sd, plots)))}.")
+        with progress("Plotting"):
+            written = write_plots(diaries, sleep_sd, plots)
+        remark(f"Wrote {', '.join(map(str, written))}.")

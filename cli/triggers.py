@@ -7,7 +7,7 @@ import click
 
 from ..schema.errors import InputError
 from .attacks import chosen_method, method_options
-from .options import FILE
+from .options import FILE, plot_name
 from .output import Format, format_options, print_json, print_table, progress, remark
 from .reading import Reading, reading_options
 
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 @click.option(
     "--plot",
     type=click.Path(dir_okay=False, path_type=Path),
+    callback=plot_name,
     help="Write one person's odds ratios to this PNG, SVG or PDF file.",
 )
 @format_options
@@ -45,8 +46,6 @@ def triggers(
     from ..models.triggers import find_triggers
 
     method = chosen_method(no_fill, fill72)
-    if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
-        raise click.UsageError("The name after --plot must end in .png, .svg or .pdf.")
     diaries = [diary for diary in read_diaries(file, reading) if person in (None, diary.person)]
     if not diaries:
         raise InputError(f"{file.name} has no person called {person!r}.")

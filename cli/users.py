@@ -190,7 +190,8 @@ def study(data: Path, hide: bool | None) -> None:
     from ..server import accounts
     from ..server.store import people
 
-    with _open(data, create=hide is not None) as service:
+    # It creates no directory: after a mistyped --data, the real study would only seem blinded.
+    with _open(data) as service:
         if hide is not None:
             accounts.hide_forecasts(service, hide)
         hidden = service.db.read(people.forecasts_hidden)
