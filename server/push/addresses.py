@@ -52,6 +52,8 @@ _ENDPOINT = re.compile(r"(?ai)https?://([a-z0-9_.-]{1,253}|\[[0-9a-f:.]+\])(:\d{
 _PORTS = {"http": 80, "https": 443}
 _NAT64 = ipaddress.IPv6Network("64:ff9b::/96")
 _GLOBAL_UNICAST = ipaddress.IPv6Network("2000::/3")
+# IANA lists these as not globally reachable, but `is_global` knows that only in some releases of Python.
+_RESERVED = tuple(map(ipaddress.ip_network, ("192.0.0.0/24", "192.88.99.0/24", "3fff::/20")))
 # P-256 is y^2 = x^3 - 3x + B modulo P. Checking a point here keeps a cryptography library out of the workers.
 _P = 2**256 - 2**224 + 2**192 + 2**96 - 1
 _B = 0x5AC635D8AA3A93E7B3EBBD55769886BC651D06B0CC53B0F63BCE3C3E27D2604B
@@ -90,6 +92,8 @@ def is_listed(origin: str, allowed_hosts: str) -> bool:
 
 def is_public(ip: str) -> bool:
     address = ipaddress.ip_address(ip)
+    if any(address in network for network in _RESERVED):
+        return False
     if isinstance(address, ipaddress.IPv6Address):
         inside = ipaddress.IPv4Address(int(address) % 2**32) if address in _NAT64 else None
         if inside := inside or address.ipv4_mapped or address.sixtofour:

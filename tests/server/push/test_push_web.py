@@ -8,6 +8,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from phones import NOON, Local, entry
 from push_services import WebPushService, decode64, decrypt, encode64, make_certificate
 
+from interictal.server.push.addresses import is_public
 from interictal.server.push.delivery import send_due
 from interictal.server.service import Service
 from interictal.server.settings import Settings
@@ -125,6 +126,17 @@ def test_an_untrusted_certificate_gets_nothing(phone, run, tmp_path):
         inbox = stranger.register(phone)
         assert run() == {"retrying": 1}
     assert inbox.requests == 0 and "certificate" in phone.get("/v1/push")["problem"]
+
+
+def test_only_globally_reachable_ranges_are_public():
+    """Classification alone: none of these is dialled."""
+    private = (
+        "0.1.2.3 10.0.0.1 100.64.0.1 127.0.0.2 169.254.1.1 172.16.0.1 192.0.0.100 192.0.2.1 192.88.99.1 "
+        "192.168.0.1 198.18.0.1 224.0.0.1 240.0.0.1 :: ::1 ::ffff:10.0.0.1 ::ffff:192.0.0.100 "
+        "64:ff9b::a00:1 64:ff9b:1::1 2001::1 2001:db8::1 2002:a00:1:: 3fff::1 fc00::1 fe80::1 ff0e::1"
+    )
+    assert [ip for ip in private.split() if is_public(ip)] == []
+    assert all(map(is_public, ["192.0.1.1", "172.32.0.1", "64:ff9b::c000:101", "2600::1"]))
 
 
 def test_a_name_that_leads_to_loopback_is_refused_before_connecting(server, phone, certificate, run):
