@@ -26,7 +26,7 @@ _VERSION = choice({**_VERSIONS, "0": 10}, "an ICD version, 9 or 10")  # 0 is how
 class Diagnoses:
     def __init__(self, file: ClaimsTable, study: Study, wider: bool, notes: list[str]) -> None:
         self._table = table = file.table
-        self.name, columns = file.name, _code_columns(file, notes)
+        self.name, columns = file.name, _code_columns(file)
         dates = file.dates()
         self.dated = dates is not None
         stated = file.find("version")
@@ -83,19 +83,16 @@ class Diagnoses:
         return found.filter(pl.col("row").is_not_null(), pl.col("group") >= 0)
 
 
-def _code_columns(file: ClaimsTable, notes: list[str]) -> list[str]:
+def _code_columns(file: ClaimsTable) -> list[str]:
     columns = [name for name in file.table.columns if _CODE_COLUMN.fullmatch(name_key(name))]
     if "code" in file.mapped or not columns:
         columns = [file.need("code")]
     elif (plain := file.find("code")) and plain not in columns:
         columns.insert(0, plain)
     for column in columns:
-        kind = file.types.get(column, pl.String())
-        if kind.is_float() or kind.is_decimal():
+        if file.types.get(column, pl.String()).is_numeric():
             raise InputError(
-                f"{file.name} stores {quoted(column)} as numbers, in which 300.00 and 300.0 are one code. "
-                "Store it as text."
+                f"{file.name} stores {quoted(column)} as numbers, which lose their zeros: 0414 is an infection, "
+                "and 414 a heart disease. Store it as text."
             )
-        if kind.is_integer():
-            notes.append(f"{file.name} stores codes as numbers, so any that began with a zero are misread.")
     return columns

@@ -14,6 +14,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ...schema.errors import InputError
+from .association import Flags
 from .kernels import Floats, Integers
 
 # The mean and covariance of fewer people than this say too much about each of them.
@@ -73,6 +74,31 @@ class G2DE(DensityMixin, BaseEstimator):
         self.means_ = mixture.means_ * scale + scaler.mean_
         self.covariances_ = mixture.covariances_ * np.outer(scale, scale)
         return self
+
+    def withhold(self, users: Integers, min_users: int) -> Flags:
+        """Take a feature for zero in each component where it has too few `users` [component, feature].
+
+        Returns where that hides anyone. Such a feature's other means and variances keep two digits, or the
+        few's values would follow from the totals by subtraction.
+        """
+        scaler, mixture = (step for _, step in self.pipeline_.steps)
+        hidden = (users > 0) & (users < min_users)
+        for counts, mean, covariance in zip(users, self.means_, self.covariances_, strict=True):
+            for feature, count in enumerate(counts):
+                # Even without users, a component holds a trace of the nearest one.
+                if count < min_users:
+                    mean[feature] = covariance[feature] = covariance[:, feature] = 0
+                    covariance[feature, feature] = (self.resolution * scaler.scale_[feature]) ** 2
+                elif hidden[:, feature].any():
+                    mean[feature] = float(f"{mean[feature]:.2g}")
+                    # Upwards, so that the matrix stays positive definite.
+                    step = 10 ** np.floor(np.log10(covariance[feature, feature]) - 1)
+                    covariance[feature, feature] = np.ceil(covariance[feature, feature] / step) * step
+        mixture.means_ = scaler.transform(self.means_)
+        mixture.covariances_ = self.covariances_ / np.outer(scaler.scale_, scaler.scale_)
+        mixture.precisions_ = np.linalg.inv(mixture.covariances_)
+        mixture.precisions_cholesky_ = np.linalg.inv(np.linalg.cholesky(mixture.covariances_)).swapaxes(1, 2)
+        return hidden
 
     def _best_fit(self, scaled: Floats, count: int, random: np.random.RandomState) -> GaussianMixture | None:
         if count > 1 and count * self.min_size > len(scaled):

@@ -8,11 +8,12 @@ import polars as pl
 from sklearn.preprocessing import minmax_scale
 
 from ...schema.errors import InputError
+from .association import Flags
 from .comparisons import Groups, demographic_table, odds_ratio_table
 from .disclosure import MIN_CELL, flow_table
 from .factors import MIN_LOADING, Factors, factor_analysis
 from .g2de import G2DE, MIN_CLUSTER
-from .kernels import Floats
+from .kernels import Floats, Integers
 from .study import Cohort
 from .tuning import tune
 
@@ -44,11 +45,13 @@ class StageTwo:
     factors: Factors | None
     features: list[str]
     model: G2DE
+    hidden: Flags  # clusters by features: what the model withholds, as it has too few users
+    labels: Integers  # of each case of interest, from the model before it withheld anything
 
 
 @dataclass(frozen=True)
 class Screening:
-    """`tables` and `notes` are fit to publish. `cohort`, `members` and `stage_one` hold patients' rows."""
+    """`tables` and `notes` are fit to publish. The rest, but for `stage_two.model`, holds patients' rows."""
 
     cohort: Cohort
     members: pl.DataFrame  # the cohort's people, with log_ratio, of_interest and cluster
@@ -89,7 +92,7 @@ def screen(
         interest = log_ratio > np.log(threshold)
         exposures = cohort.exposures.select(first.features).filter(interest)
         if second := _stage_two(exposures, clusters, min_cell, seed, notes):
-            cluster[interest] = second.model.predict(exposures.select(second.features).to_numpy())
+            cluster[interest] = second.labels
 
     groups = Groups(cohort, interest, cluster, min_cell)
     tables = {
@@ -178,14 +181,23 @@ def _stage_two(
     elif factors and not (factors.kmo >= 0.5 and factors.bartlett_p < 0.05):
         notes.append("The features fail KMO (0.5) or Bartlett's test (0.05): the factors are weak.")
 
-    model = G2DE(clusters, min_size=min_size, random_state=seed).fit(exposures.select(features).to_numpy())
+    rows = exposures.select(features).to_numpy()
+    model = G2DE(clusters, min_size=min_size, random_state=seed).fit(rows)
+    labels = model.predict(rows)
+    users = np.array([(rows[labels == number] > 0).sum(axis=0) for number in range(model.n_components_)])
+    hidden = model.withhold(users, min_users)
+    if hidden.any():
+        notes.append(
+            f"Where a feature has fewer than {min_users} users in a cluster, it is hidden, and the exported "
+            "model takes it for zero. Its means and variances in the other clusters keep two digits."
+        )
     if model.n_components_ == 1:
         notes.append("The cases of interest form one cluster, so there are no clusters to compare.")
     elif not clusters and model.n_components_ == model.max_components:
         notes.append(
             f"BIC chose the most clusters on offer, {model.max_components}. Fewer may be easier to read."
         )
-    return StageTwo(candidates, factors, features, model)
+    return StageTwo(candidates, factors, features, model, hidden, labels)
 
 
 def _stage_two_tables(stage: StageTwo) -> dict[str, pl.DataFrame]:
@@ -194,12 +206,14 @@ def _stage_two_tables(stage: StageTwo) -> dict[str, pl.DataFrame]:
         loadings = {f"factor_{i}": column for i, column in enumerate(stage.factors.loadings.T, 1)}
         selected = [name in stage.features for name in stage.candidates]
         tables["factors"] = pl.DataFrame({"feature": stage.candidates, **loadings, "selected": selected})
+    means = np.where(stage.hidden, np.nan, model.means_)
+    covariances = np.where(stage.hidden[:, None] | stage.hidden[:, :, None], np.nan, model.covariances_)
     tables["clusters"] = pl.concat(
         pl.DataFrame(
             {"cluster": number, "weight": model.weights_[number], "feature": stage.features}
-            | {"mean": model.means_[number], "sd": np.sqrt(covariance.diagonal())}
+            | {"mean": means[number], "sd": np.sqrt(covariance.diagonal())}
             | {f"covariance_{name}": row for name, row in zip(stage.features, covariance, strict=True)}
         )
-        for number, covariance in enumerate(model.covariances_)
-    )
+        for number, covariance in enumerate(covariances)
+    ).fill_nan(None)
     return tables

@@ -135,6 +135,14 @@ def test_a_version_column_and_a_column_for_each_position(tmp_path):
     }
 
 
+@pytest.mark.parametrize("codes", [[3461, 414], [346.1, 41.4]])
+def test_codes_stored_as_numbers_are_refused(tmp_path, codes):
+    (tmp_path / "people.csv").write_text(PEOPLE)
+    pl.DataFrame({"person": 1, "code": codes}).write_parquet(tmp_path / "diagnoses.parquet")
+    with pytest.raises(InputError, match="Store it as text"):
+        build_cohort(Claims.in_folder(tmp_path))
+
+
 def test_wider_codes(tmp_path):
     found = diseases_of(tmp_path, "346.71", "714.0", design=Design(wider_codes=True))
     assert found == {"Rheumatoid arthritis and related"}

@@ -1,5 +1,7 @@
 """Odds ratios and factors against statsmodels; matching; and what the tables may show."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
@@ -10,9 +12,11 @@ from statsmodels.regression.linear_model import OLS
 from statsmodels.stats.contingency_tables import StratifiedTable, Table2x2
 from statsmodels.stats.multitest import multipletests
 
+from interictal.export.comorbidity import write_results
 from interictal.models.comorbidity import Cohort, Study, crude_odds_ratio, factor_analysis, screen
 from interictal.models.comorbidity.matching import match_controls
 from interictal.models.comorbidity.study import Condition, Disease, Drug
+from interictal.models.runtime import session
 
 
 def made_up(seed, cases, diseases=12):
@@ -169,3 +173,37 @@ def test_no_small_count_is_shown_or_follows_by_subtraction(seed):
     male = counts["Male"]
     assert (male["cases of interest"] is None) == (male["their controls"] is None)
     assert result.tables["flow"]["people"].to_list()[1:3] == [None, None]
+
+
+def test_a_cluster_s_only_user_of_a_drug_does_not_have_their_dose_published(tmp_path):
+    def published(dose):
+        cohort, random, days = made_up(0, 600, 1), np.random.default_rng(0), np.zeros((3600, 2))
+        days[:1500:6, 0], days[1500:2400:6, 1] = random.normal(300, 20, 250), np.linspace(803, 1003, 150)
+        days[0, 1] = dose
+        exposures = pl.DataFrame(days, ["x_days", "y_days"]).with_columns(
+            x_prescriptions=pl.col("x_days").sign(), y_prescriptions=pl.col("y_days").sign()
+        )
+        study = Study(
+            condition=cohort.study.condition,
+            diseases=cohort.study.diseases,
+            drugs=(Drug(name="x"), Drug(name="y")),
+        )
+        result = screen(replace(cohort, study=study, exposures=exposures), k=10, beta=1, clusters=2)
+        assert result.members["cluster"][0] == 0
+        return result
+
+    result = published(77)
+    assert (
+        '<td><span class="hidden">hidden</span></td><td>900 ±' in write_results(result, tmp_path).read_text()
+    )
+    table = pl.read_csv(tmp_path / "clusters.csv")
+    assert table["mean"].to_list() == [pytest.approx(300, rel=0.02), None, 0, 900]
+    assert table.filter(cluster=0)["covariance_y_days"].null_count() == 2
+    # Neither the model's own mean nor the total less the other cluster's gives the dose.
+    np.testing.assert_array_equal(result.stage_two.model.means_[:, 1], [0, 900])
+    np.testing.assert_array_equal(published(55).stage_two.model.means_[:, 1], [0, 900])
+    rows = {"features": np.array([[300, 0], [0, 900]], np.float32)}
+    assert np.ravel(session((tmp_path / "clusters.onnx").read_bytes()).run(["label"], rows)).tolist() == [
+        0,
+        1,
+    ]
