@@ -90,13 +90,16 @@ def _check_outputs(file: Path, *outputs: Path | None) -> None:
 
 
 def _show(analysis: "Analysis", form: Format) -> None:
-    from ..export.imaging_tables import performance_table, summary
+    from ..export.imaging_tables import labelled, performance_table, summary
 
     if form == "json":
         print_json(summary(analysis))
         return
     simulated = ", simulated data" if analysis.cohort.simulated else ""
-    print_table(performance_table(analysis.evaluation), form, f"Cross-validated performance{simulated}")
+    table = performance_table(analysis.evaluation)
+    if form == "csv":
+        table = labelled(analysis.cohort, table)
+    print_table(table, form, f"Cross-validated performance{simulated}")
     if analysis.evaluation.paper_order:
         remark("The paper's order selects features with the test people in view. Quote the nested rows.")
 
@@ -160,9 +163,10 @@ def evaluate(
             write_report(analysis, report)
         if parcels:
             from ..export.files import write_file
+            from ..export.imaging_tables import labelled
             from ..export.spreadsheet import to_csv
 
-            write_file(parcels, to_csv(analysis.parcels))
+            write_file(parcels, to_csv(labelled(cohort, analysis.parcels)))
         _show(analysis, form)
 
 

@@ -38,6 +38,7 @@ class Description(msgspec.Struct):
     cases: int
     controls: int
     simulated: bool
+    template_id: str | None = None
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,11 @@ class ImagingModel:
         if "gradient" in about.parcels and (about.template is None) != (scale.embeddings is None):
             source = "a feature table" if about.template is None else "a study file"
             raise InputError(f"Gradients must share the model's template, so this model needs {source}.")
+        if "gradient" in about.parcels and scale.template_id not in (None, about.template_id):
+            raise InputError(
+                "These gradients were aligned to another template than the model's. "
+                "Train and predict from study files, so that new scans are aligned to the model's."
+            )
 
         values, embeddings = {}, None
         for feature, parcels in about.parcels.items():
@@ -96,6 +102,7 @@ def export_model(classifier: "Classifier", cohort: Cohort, path: Path) -> float:
         int((scans.case & scans.baseline).sum()),
         int((~scans.case & scans.baseline).sum()),
         cohort.simulated,
+        scale.template_id,
     )
     graph = onnx.load_from_string(convert(classifier.pipeline, rows.shape[1], "imaging"))
     graph.metadata_props.add(key=METADATA_KEY, value=msgspec.json.encode(description).decode())

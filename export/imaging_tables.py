@@ -1,5 +1,6 @@
 """An imaging analysis as tables and as one JSON document."""
 
+import hashlib
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
@@ -82,25 +83,30 @@ def summary(analysis: "Analysis") -> dict[str, Any]:
     return document
 
 
+def labelled(cohort: Cohort, table: pl.DataFrame) -> pl.DataFrame:
+    """A table travels without its report, so a simulated one says so itself."""
+    return table.with_columns(simulated=True) if cohort.simulated else table
+
+
 def scan_table(cohort: Cohort) -> pl.DataFrame:
     """Who each scan is of."""
     scans = cohort.scans
-    columns = {
-        "subject": scans.subjects,
-        "session": scans.sessions,
-        "simulated": (True,) * len(scans.subjects) if cohort.simulated else None,
-    }
-    return pl.DataFrame({name: column for name, column in columns.items() if column})
+    columns = {"subject": scans.subjects, "session": scans.sessions}
+    return labelled(cohort, pl.DataFrame({name: column for name, column in columns.items() if column}))
 
 
 def feature_table(cohort: Cohort) -> pl.DataFrame:
     """The first scale as a feature table, with gradients aligned to the template of all baseline scans."""
     scans, scale = cohort.scans, cohort.scales[0]
+    template = scale.template_id
+    if scale.edges is not None:
+        template = "t" + hashlib.sha256(scale.edges[scans.training()].tobytes()).hexdigest()[:12]
     known = {
         "group": ["case" if case else "control" for case in scans.case],
         "phase": scans.phases and [phase or None for phase in scans.phases],
         "pair": scans.pairs and [pair or None for pair in scans.pairs],
         **scans.clinical,
+        "template": [template] * len(scans.case) if template and "gradient" in scale.features else None,
     }
     people = pl.DataFrame({name: own for name, own in known.items() if own is not None}, nan_to_null=True)
     names = [f"{feature}_{parcel}" for feature, parcel in scale.columns()]

@@ -67,7 +67,7 @@ def read_cohort(
     if study:
         scales = read_scales(study, path.parent, scans, _placeholder_values(study, table), plain, spread)
     else:
-        scales = (read_features(table),)
+        scales = (_with_template(read_features(table), table, features),)
     if networks:
         scales = tuple(_with_networks(scale, read_labels(networks, plain), networks) for scale in scales)
 
@@ -101,6 +101,17 @@ def _placeholder_values(study: Study, table: Table) -> list[dict[str, str]]:
     spellings = {"subject": SUBJECT, "session": SESSION}
     columns = {name: own for name in wanted if (own := texts(table, *spellings.get(name, (name,))))}
     return [{name: own[row] for name, own in columns.items()} for row in range(len(table.frame))]
+
+
+def _with_template(scale: Scale, table: Table, features: Sequence[str]) -> Scale:
+    templates = set(texts(table, "template") or ()) - {""}
+    # Were cases and controls aligned apart, the template alone would tell them apart.
+    if len(templates) > 1 and "gradient" in (features or scale.features):
+        raise InputError(
+            f"{table.path.name} joins gradients that were aligned to {len(templates)} templates. "
+            "Use one study file for all its scans."
+        )
+    return replace(scale, template_id=min(templates, default=None))
 
 
 def _with_networks(scale: Scale, labels: dict[str, str], path: Path) -> Scale:

@@ -18,7 +18,7 @@ from .table import DATE, TEXT, Reading, Table, choice, name_key, number, quoted,
 SUBJECT = ("subject", "participant_id", "subject_id", "participant", "person", "id")
 SESSION = ("session", "session_id", "visit")
 CLINICAL = ("headache_frequency", "disease_duration")
-_OTHERS = ("group", "phase", "pair", "scan_date", "scan_day", "simulated")
+_OTHERS = ("group", "phase", "pair", "scan_date", "scan_day", "simulated", "template")
 _CASES = ("case", "patient", "migraine")
 _CONTROLS = ("control", "healthy", "hc")
 _BASELINES = ("baseline", "base", "bl", "pre", "initial")

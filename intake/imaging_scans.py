@@ -147,9 +147,13 @@ def _read_scale(
                 f"has {len(parcels['degree'])}. Use one atlas for both."
             )
     if "thickness" in values and (empty := np.flatnonzero((values["thickness"] == 0).any(axis=1))).size:
+        # From the scan alone, so that nothing passes between the people of different folds.
+        measured = np.ma.masked_equal(values["thickness"], 0)
+        medians = np.ma.median(measured, axis=1, keepdims=True).filled(np.nan)
+        values["thickness"] = np.where(measured.mask, medians, measured.data)
         reading.remark(
-            "A thickness of 0, which FreeSurfer writes for a parcel that it did not find, is used as it is "
-            f"for {some([sources[scan].label.removeprefix('Subject ') for scan in empty])}."
+            "A thickness of 0, which FreeSurfer writes for a parcel that it did not find, counts as the scan's "
+            f"median for {some([sources[scan].label.removeprefix('Subject ') for scan in empty])}."
         )
 
     parcels = {feature: parcels[feature] for feature in FEATURES if feature in parcels}

@@ -68,6 +68,8 @@ class Scale:
     """[scan, edge]: `Connectome.edges`."""
     networks: dict[str, str] = field(default_factory=dict)
     """The networks of parcels whose names do not tell."""
+    template_id: str | None = None
+    """What a feature table's gradients were aligned to, if it says."""
 
     @property
     def features(self) -> tuple[str, ...]:

@@ -137,6 +137,32 @@ def test_a_written_feature_table_evaluates_like_its_study(cli, demo):
     assert again["simulated"]
 
 
+def test_gradients_of_different_templates_are_neither_joined_nor_scored(cli, demo, tmp_path):
+    study, people = (demo[0] / "study.toml").read_text(), pd.read_csv(demo[0] / "participants.csv")
+    tables = {}
+    for name, some in (("old", people[:24]), ("new", people[24:28])):
+        some.to_csv(demo[0] / f"{name}.csv", index=False)
+        (demo[0] / f"{name}.toml").write_text(study.replace("participants.csv", f"{name}.csv"))
+        only = ("--atlas", 28, "--features", "gradient,degree", "--jobs", 1)
+        tables[name] = cli("imaging", "features", demo[0] / f"{name}.toml", *only).stdout
+        (tmp_path / f"{name}.csv").write_text(tables[name])
+    (joined := tmp_path / "joined.csv").write_text(tables["old"] + tables["new"].partition("\n")[2])
+    assert "2 templates" in cli("imaging", "evaluate", joined, *QUICK, fails=True).stderr
+    cli("imaging", "evaluate", joined, "--features", "degree", *QUICK)
+
+    model = tmp_path / "model.onnx"
+    cli("imaging", "train", tmp_path / "old.csv", "--out", model, "--trees", 5, "--jobs", 1)
+    cli("imaging", "predict", model, tmp_path / "old.csv")
+    assert "another template" in cli("imaging", "predict", model, tmp_path / "new.csv", fails=True).stderr
+
+
+def test_simulated_tables_say_so(cli, table):
+    pd.read_csv(table).assign(simulated="yes").to_csv(table, index=False)
+    printed = cli("imaging", "evaluate", table, "--csv", "--parcels", table.with_name("p.csv"), *QUICK).stdout
+    assert pd.read_csv(io.StringIO(printed))["simulated"].all()
+    assert pd.read_csv(table.with_name("p.csv"))["simulated"].all()
+
+
 @pytest.mark.parametrize("unit", [1, 1e-10])
 def test_onnx_agrees_on_rounded_values_in_any_unit(tmp_path, unit):
     random, case = np.random.default_rng(0), np.arange(400) % 2 == 0

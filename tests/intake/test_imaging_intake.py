@@ -235,6 +235,17 @@ def test_stats_tables_give_parcels_alone_and_name_an_absent_subject(tmp_path):
         study(tmp_path, 'thickness = "{hemi}.tsv"', participants="subject,group\ncy,case\n")
 
 
+@pytest.mark.filterwarnings("ignore:A thickness of 0")
+def test_a_parcel_that_freesurfer_did_not_find_is_not_zero_millimetres_thick(tmp_path):
+    header = "lh.aparc.thickness," + ",".join(f"lh_{name}_thickness" for name in "abcd")
+    (tmp_path / "lh.csv").write_text(f"{header}\nann,2.0,0.0,2.5,4.0\nbo,1.5,2.0,2.5,3.0\n")
+    (scale,) = study(tmp_path, 'thickness = "lh.csv"').scales
+    assert scale.values["thickness"].tolist() == [[2, 2.5, 2.5, 4], [1.5, 2, 2.5, 3]]
+    (tmp_path / "lh.csv").write_text(f"{header}\nann,2.0,2.0,2.5,4.0\nbo,0,0,0,0\n")
+    with pytest.raises(InputError, match="Subject bo has no usable thickness"):
+        study(tmp_path, 'thickness = "lh.csv"')
+
+
 def test_a_feature_table_leaves_out_what_is_no_brain_map(tmp_path):
     remarks = []
     cohort = table(
