@@ -7,7 +7,7 @@ demo: .venv/installed
 	$(BIN)/interictal demo
 
 test: .venv/installed-for-tests $(if $(shell command -v npm),tests/node/node_modules)
-	$(BIN)/pytest -n auto --dist loadfile
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --dist loadfile
 
 lint: .venv/installed-for-tests
 	$(BIN)/ruff check .

@@ -1,6 +1,8 @@
 """The `interictal` command."""
 
+import shlex
 import sqlite3
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -60,9 +62,9 @@ class Commands(click.Group):
         except ModuleNotFoundError as error:
             if error.name not in EXTRAS:
                 raise
-            raise click.ClickException(
-                f"This needs {error.name}. In Interictal's folder, run: pip install '.[{EXTRAS[error.name]}]'"
-            ) from error
+            # In this very environment pip finds Interictal installed, and fetches only the extra.
+            line = shlex.join([sys.executable, "-m", "pip", "install", f"interictal[{EXTRAS[error.name]}]"])
+            raise click.ClickException(f"This needs {error.name}. Install it with: {line}") from error
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})

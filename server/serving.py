@@ -100,6 +100,8 @@ def _prepare(directory: Path, settings: Settings) -> None:
             keys.vapid(service.db)
     except (InputError, OSError) as error:
         sys.exit(f"Error: {error}")
+    except KeyboardInterrupt:
+        sys.exit(1)
 
 
 def _load(directory: Path, settings: Settings, supervisor: int, schedule_lock: Path) -> Any:

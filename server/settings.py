@@ -10,7 +10,7 @@ from ..schema.errors import InputError
 
 
 class Settings(Struct, frozen=True, kw_only=True):
-    public_url: str = ""
+    public_url: Annotated[str, Meta(pattern=r"^(https?://[^\s#?]+)?$")] = ""
     """Where phones reach the server; pairing links start with it."""
     rate_limit: Annotated[int, Meta(ge=1)] = 1200
     """Requests a minute per device."""
@@ -26,4 +26,4 @@ def from_environment(**flags: Any) -> Settings:
     try:
         return msgspec.convert(given, Settings, strict=False)
     except msgspec.ValidationError as error:
-        raise InputError(f"An INTERICTAL_ setting is wrong: {error}.") from error
+        raise InputError(f"A setting is wrong: {error}.") from error

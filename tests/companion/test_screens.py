@@ -46,7 +46,10 @@ def only(phone, table):
 def test_the_daily_screens(world):
     world.install_runtime()
     scenario = Scenario(stress_effect=1.2)
+    # Only a forecast from before the attack was logged enters the track record.
+    world.set_clock(0, "07:00")
     phone = world.person(400, "Sam", seed=3, scenario=scenario, simulated=True)
+    world.set_clock(0, "12:00")
     device = world.device(phone)
     device.risk()
     device.sees("Simulated diary")
