@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 @click.option(
     "--sleep-sd",
     type=click.FloatRange(0.1, 24),
-    help="Hours from night to night, for the paper's priors.  [default: 1.5, or the other people's]",
+    help="Hours from night to night; the hierarchical prior only starts there.  [default: 1.5, or other people's]",
 )
 @click.option("--details", is_flag=True, help="Add each variable's expected value and its bits in hindsight.")
 @click.option("--plots", type=FOLDER, help="Write plots that compare the three priors into this folder.")
@@ -49,10 +49,6 @@ def surprisal(
     from ..models.surprisal import hindsight, trajectories
     from ..schema.errors import InputError
 
-    if sleep_sd is not None and prior == "hierarchical":
-        raise InputError(
-            "The default prior learns each person's spread. --sleep-sd needs --prior uninformative or empirical."
-        )
     diaries = read_diaries(file, reading)
     if all(np.isnan(diary.values).all() for diary in diaries):
         raise InputError(f"{file.name} has no stress, sleep, exercise or custom factor to be surprised by.")

@@ -30,6 +30,7 @@ _CUSTOM = (
     Variable("temperature", "rounded", resolution=0.5),
 )
 _VECTOR_DAYS = 4
+_OTHER_REASONS = len(reasons.LEADING) - len(BUILT_IN)
 
 _INPUTS = {
     "state": {"shape": [2, "state_size"], "about": "A checkpoint from sync, or a row of next_state."},
@@ -60,12 +61,12 @@ _OUTPUTS = {
     },
     "morning": {"shape": ["days", 4], "columns": RISK_ROWS, "about": "For the rest of the day; NaN if none."},
     "evening_reasons": {
-        "shape": ["days", "variables + 4"],
+        "shape": ["days", f"variables + {_OTHER_REASONS}"],
         "columns": reasons.LEADING,
         "about": "Log odds against the usual rate. Custom factors follow these.",
     },
     "morning_reasons": {
-        "shape": ["days", f"variables + {4 + len(MORNING_FEATURES)}"],
+        "shape": ["days", f"variables + {_OTHER_REASONS + len(MORNING_FEATURES)}"],
         "columns": MORNING_FEATURES,
         "about": "The columns of evening_reasons, and then these.",
     },

@@ -11,6 +11,7 @@ from .step.risk import DERIVED
 # What each reason is about. An answer counts whichever way it differs from the usual, so none says "more".
 SUBJECTS = {
     "recent_attacks": "Your last few days and weeks",
+    "unsure_links": "Possible links in your diary, none of them certain yet",
     "surprisal": "How usual or unusual your day was",
     "stress_fall": "A fall in stress",
     "menstrual_window": "The time in your cycle",
@@ -24,7 +25,7 @@ SUBJECTS = {
     "morning_sleep_surprisal": "How usual or unusual last night was",
     "morning_stress": "This morning's stress",
 }
-LEADING = ("recent_attacks", *DERIVED, "stress", "sleep", "exercise")
+LEADING = ("recent_attacks", "unsure_links", *DERIVED, "stress", "sleep", "exercise")
 """The first columns of the step's reasons. Custom factors follow and then, in the morning, MORNING_FEATURES."""
 
 SMALLEST = 0.05

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 from scipy.optimize import brentq
 from scipy.special import digamma, log_ndtr
 
@@ -61,7 +62,7 @@ def trajectories(
     The paper has no prior for custom factors, so they are always hierarchical.
     """
     if prior == "hierarchical" or len(diaries[0].variables) > len(BUILT_IN):
-        ours = _hierarchical(diaries)
+        ours = _hierarchical(diaries, sleep_sd)
     else:
         ours = (Trajectory(diary.values.copy(), diary.values.copy(), None) for diary in diaries)
     if prior == "hierarchical":
@@ -90,7 +91,7 @@ def hindsight(diary: Diary) -> Floats:
     return bits
 
 
-def _hierarchical(diaries: Sequence[Diary]) -> Iterator[Trajectory]:
+def _hierarchical(diaries: Sequence[Diary], sleep_sd: float | None) -> Iterator[Trajectory]:
     variables = diaries[0].variables
     fallbacks = (*Model().priors, *map(vague_prior, variables[len(BUILT_IN) :]))
     summaries = np.array([summarise(diary) for diary in diaries])
@@ -103,7 +104,8 @@ def _hierarchical(diaries: Sequence[Diary]) -> Iterator[Trajectory]:
         for fold in range(fold_of.max() + 1)
     ]
     for diary, fold in zip(diaries, fold_of, strict=True):
-        result = replay(diary, priors=priors[fold])
+        stress, sleep, *others = priors[fold]
+        result = replay(diary, priors=(stress, replace(sleep, sd=sleep_sd or sleep.sd), *others))
         yield Trajectory(
             result.bits, result.expected, np.where(np.isnan(result.bits).all(axis=1), np.nan, result.total)
         )

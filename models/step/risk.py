@@ -54,7 +54,7 @@ BY_VARIABLE = (expectations.SUM_ROWS, 2)
 def state_rows(variables: Array) -> Array:
     """How many numbers each part of the state holds for a day."""
     xp, derived = namespace(variables), len(DERIVED)
-    fixed = [hazards.SUM_ROWS, 1, 1, 1, 1, 2, 1, 1 + derived, 5 + derived, 2 * derived, 0, 0]
+    fixed = [hazards.SUM_ROWS, 1, 1, 1, 1, 2, 1, 1 + derived, 6 + derived, 2 * derived, 0, 0]
     for_each = [0, 0, 0, 0, 0, 0, 0, 1, 1, 2, *BY_VARIABLE]
     return xp.asarray(np.array(fixed)) + xp.asarray(np.array(for_each)) * variables
 
@@ -69,7 +69,7 @@ class Step(NamedTuple):
     morning: Array
     """[RISK_ROWS, day]; NaN without a morning entry, or once it reports an attack."""
     evening_reasons: Array
-    """[1 + exposure, day]: log odds against the usual rate, owed to recent attacks and to each exposure."""
+    """[2 + exposure, day]: log odds against the usual rate, from recent attacks, unsure links and each exposure."""
     morning_reasons: Array
     """As `evening_reasons`, then one row for each of MORNING_FEATURES."""
     evening_features: Array
@@ -120,10 +120,11 @@ def step(
     )
     personal = weight * exposures
     from_cohort = shared * xp.asarray(of_evening[~is_history, None])
-    log_odds = usual_log_odds + chain.speaking * (cohort - usual_log_odds + total(personal))
-    # A faint personal weight moves the number a little, but to name it would be to announce a trigger.
+    # To name a personal weight that is still in doubt would be to announce a trigger, so those are pooled.
     named = xp.where(matters > NAMED_ABOVE, personal, 0.0)
-    reasons = chain.speaking * xp.concat([from_history, named[:_SHARED, :] + from_cohort, named[_SHARED:, :]])
+    by_exposure = [named[:_SHARED, :] + from_cohort, named[_SHARED:, :]]
+    reasons = chain.speaking * xp.concat([from_history, total(personal - named), *by_exposure])
+    log_odds = usual_log_odds + total(reasons)
     variance = chain.variance + total(weight_variance * exposures * exposures) + model.variance
     forecast = xp.concat([log_odds, variance, chain.attack, chain.usual_rate, reasons])
 

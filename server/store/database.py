@@ -7,6 +7,7 @@ and checkpoint, in every process, happens under one file lock, and reading conne
 import fcntl
 import os
 import sqlite3
+import stat
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -29,7 +30,10 @@ def open_private(path: Path, flags: int = os.O_RDWR) -> int:
 
 def make_private(directory: Path) -> None:
     directory.mkdir(mode=0o700, parents=True, exist_ok=True)
-    if directory.stat().st_mode & 0o077:
+    mode = directory.stat().st_mode
+    if mode & stat.S_ISVTX:
+        raise InputError(f"{directory} is shared by all users. Give Interictal a folder of its own.")
+    if mode & 0o077:
         directory.chmod(0o700)
 
 

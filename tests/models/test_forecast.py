@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.special import logit
 from sklearn.metrics import log_loss, roc_auc_score
 
 from interictal.models.diary import AM, DAY, EXERCISE, PM, merge
@@ -190,11 +191,11 @@ def test_an_answer_that_never_varies_and_one_wild_answer_do_not_distort_training
 
 
 def named_exposures(diary):
-    """The columns of the step's reasons, past the first, that would ever be shown."""
+    """The columns of the step's reasons, past the first two, that would ever be shown."""
     priors = prior_matrix(diary.variables, Model().priors)
     blocks = steps(Model(), origin(len(diary.variables)), priors, day_inputs(diary), diary.values)
     return {
-        int(row) for block in blocks for row in np.nonzero(np.abs(block.evening_reasons[1:]) >= SMALLEST)[0]
+        int(row) for block in blocks for row in np.nonzero(np.abs(block.evening_reasons[2:]) >= SMALLEST)[0]
     }
 
 
@@ -205,7 +206,7 @@ def test_reasons_seldom_name_an_inert_factor_and_do_name_a_real_one():
         )
         <= 5
     )
-    stress = LEADING.index("stress") - 1
+    stress = LEADING.index("stress") - 2
     assert (
         sum(
             stress in named_exposures(p.diary) for p in simulate(10, 730, Scenario(stress_effect=0.8), seed=5)
@@ -229,3 +230,11 @@ def test_a_list_of_attacks_alone_teaches_no_rate(cli, tmp_path):
         io.StringIO(cli("forecast", tmp_path / "d.csv", "--unlogged", "unknown", "--csv").stdout)
     )
     assert found.usual_rate.nunique() == 1
+
+
+def test_the_reasons_add_up_to_the_risk():
+    diary = simulate(1, 300, Scenario(stress_effect=0.8, factors=3), seed=6)[0].diary
+    priors = prior_matrix(diary.variables, Model().priors)
+    (block,) = steps(Model(), origin(len(diary.variables)), priors, day_inputs(diary), diary.values)
+    risk, _, _, usual = logit(block.evening)
+    np.testing.assert_allclose(block.evening_reasons.sum(axis=0), risk - usual, atol=1e-9)

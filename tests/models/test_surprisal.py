@@ -169,3 +169,9 @@ def test_details_and_plots(cli, tmp_path):
     assert {"bits_wine", "expected_sleep", "hindsight_stress", "total"} < set(found)
     assert found["hindsight_exercise"].eq(1).all()
     assert len(list(tmp_path.glob("*.png"))) == 3
+
+
+def test_a_stated_spread_of_sleep_is_where_the_hierarchical_prior_starts():
+    diary = diary_of(SLEEP, [4])
+    narrow, wide = (next(trajectories([diary], sleep_sd=sd)).bits[0, SLEEP] for sd in (0.5, 3))
+    assert narrow > wide + 2

@@ -154,3 +154,10 @@ def test_a_person_can_download_everything(victim):
     assert [row["date"] for row in everything["tables"]["entries"]] == [day(-1), day(0)]
     assert everything["tables"]["forecasts"] and everything["tables"]["notices"]
     assert f"first {SECRET}" in [version["record"].get("note") for version in everything["history"]]
+
+
+def test_a_folder_that_all_users_share_is_not_taken_over(cli, tmp_path):
+    (tmp_path / "tmp").mkdir()
+    (tmp_path / "tmp").chmod(0o1777)
+    assert "of its own" in cli("user", "add", "ann", "--data", tmp_path / "tmp", fails=True).stderr
+    assert stat.S_IMODE((tmp_path / "tmp").stat().st_mode) == 0o1777

@@ -6,6 +6,7 @@ import resource
 import shutil
 import subprocess
 import sys
+import time
 from contextlib import closing
 from pathlib import Path
 
@@ -76,6 +77,20 @@ def test_a_first_sync_of_ten_years_is_within_the_limits(capped):
     ]
     phone.push(*entries)
     assert len(phone.rows()) == len(entries) > 6000
+
+
+def test_a_push_that_arrives_in_pieces_is_read_whole(capped):
+    def slowly(body):
+        for start in range(0, len(body), 40):
+            time.sleep(0.03)
+            yield body[start : start + 40]
+
+    phone = capped.phone()
+    phone.push(entry("a", -1))
+    body = wrapped(json.dumps(entry("b", 0, note="n" * 100)).encode())
+    headers = {"Content-Length": str(len(body))}
+    phone.request("POST", "/v1/sync?last_pulled_at=1", headers, content=slowly(body)).raise_for_status()
+    assert set(phone.rows()) == {"a", "b"}
 
 
 def test_logs_are_json_and_hold_no_secret_or_diary(capped):
