@@ -37,7 +37,7 @@ class Archive(Struct):
 
 def archive(connection: Connection, person: int, with_forecasts: bool = True) -> Archive:
     who = people.get(connection, person)
-    bodies, _ = records.changed(connection, person, 0)
+    bodies = records.changed(connection, person, 0).bodies
     history = versions.listed(connection, person)
     if with_forecasts:
         history += versions.listed(connection, person, "forecasts")

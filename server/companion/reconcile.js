@@ -13,7 +13,9 @@ export function applyPull(writer, pull, whole) {
   )) {
     for (const theirs of [...created, ...updated]) {
       mentioned.add(`${table} ${theirs.id}`);
-      receive(writer, row(table, theirs.id) ?? { table, id: theirs.id }, theirs, pull.timestamp);
+      // The server ranks a recording from the future by its time of receipt, and an imported one last.
+      const rank = pull.ranks[table]?.[theirs.id] ?? theirs.recorded_at ?? 0;
+      receive(writer, row(table, theirs.id) ?? { table, id: theirs.id }, theirs, rank);
     }
     for (const id of deleted.filter((id) => row(table, id))) {
       mentioned.add(`${table} ${id}`);
@@ -41,11 +43,8 @@ export function applyPull(writer, pull, whole) {
   }
 }
 
-function receive(writer, found, theirs, serverTime) {
+function receive(writer, found, theirs, rank) {
   const { table, id } = found;
-  // The server ranks a recording from the future by its time of receipt, which the cursor is closest to.
-  const unchanged = found.synced && found.synced.recorded_at === theirs.recorded_at;
-  const rank = unchanged ? found.rank : Math.min(theirs.recorded_at ?? 0, serverTime);
   const mine = answerColumns(found.edits ?? {}).filter((name) => differ(found.edits[name], theirs[name]));
   if (!mine.length) return writer.put({ table, id, rank, synced: theirs });
 

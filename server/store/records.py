@@ -92,23 +92,37 @@ def diary_after(connection: Connection, person: int, day: int) -> list[Row]:
 _CHANGED = (
     "SELECT "
     + ", ".join(f"CAST(group_concat(body) FILTER (WHERE tbl = '{table}') AS BLOB)" for table in TABLES)
-    + ", group_concat(tbl || ' ' || id, ' ') FILTER (WHERE body IS NULL) FROM records WHERE key > ? AND key <= ?"
+    + ", group_concat(tbl || ' ' || id, ' ') FILTER (WHERE body IS NULL)"
+    # Searching the text is several times as quick as parsing it. Inside a note the quotes would be escaped.
+    + """, group_concat(tbl || ' ' || id || ' ' || rank, ' ') FILTER (WHERE tbl IN ('entries', 'factor_values')
+        AND NOT instr(body, '"recorded_at":' || rank || ',') AND body GLOB '*"recorded_at":[0-9]*')
+        FROM records WHERE key > ? AND key <= ?"""
 )
 
 
-def changed(
-    connection: Connection, person: int, since: int
-) -> tuple[dict[str, bytes | None], dict[str, list[str]]]:
-    """For each table, the comma-separated JSON of rows changed after `since`, and the ids deleted since."""
+class Changed(NamedTuple):
+    """Each is by table."""
+
+    bodies: dict[str, bytes | None]
+    """Comma-separated JSON."""
+    deleted: dict[str, list[str]]
+    ranks: dict[str, dict[str, int]]
+    """By id, of the rows that do not merge in the order of their `recorded_at`."""
+
+
+def changed(connection: Connection, person: int, since: int) -> Changed:
     first = person << SEQUENCE_BITS
-    *bodies, tombstones = connection.execute(
+    *bodies, tombstones, reranked = connection.execute(
         _CHANGED, (first + min(since, LAST_SEQUENCE), first + LAST_SEQUENCE)
     ).fetchone()
-    deleted: dict[str, list[str]] = {}
-    words = tombstones.split(" ") if tombstones else []
-    for table, id_ in zip(words[::2], words[1::2], strict=True):
-        deleted.setdefault(table, []).append(id_)
-    return dict(zip(TABLES, bodies, strict=True)), deleted
+    found = Changed(dict(zip(TABLES, bodies, strict=True)), {}, {})
+    words = iter((tombstones or "").split())
+    for table, id_ in zip(words, words, strict=True):
+        found.deleted.setdefault(table, []).append(id_)
+    words = iter((reranked or "").split())
+    for table, id_, rank in zip(words, words, words, strict=True):
+        found.ranks.setdefault(table, {})[id_] = int(rank)
+    return found
 
 
 _BATCH = 64

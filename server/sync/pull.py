@@ -49,6 +49,10 @@ class Pull(Struct):
     epoch: Annotated[str, Meta(description="When it changes, upload every row again with `reupload`")]
     forecasts_hidden: bool
     state: Annotated[DeviceState | None, Meta(description="Null if nothing changed, or forecasts are hidden")]
+    ranks: Annotated[
+        dict[str, dict[str, int]],
+        Meta(description="By table and id: the time by which a row merges, where not its `recorded_at`"),
+    ]
 
 
 def pull(service: Service, person: int, since: int, everything: bool = False) -> Pull:
@@ -68,9 +72,9 @@ def _answer(connection: Connection, base: Standing, since: int, everything: bool
     # A cursor from the future was handed out before a restore, and says nothing of what the phone lacks.
     if since > base.cursor:
         since = 1
-    bodies, deleted = records.changed(connection, base.person, since)
+    bodies, deleted, ranks = records.changed(connection, base.person, since)
     if everything and since:
-        bodies, _ = records.changed(connection, base.person, 0)
+        bodies, _, ranks = records.changed(connection, base.person, 0)
     if base.hide_forecasts:
         bodies["forecasts"] = None
     # Every live row goes under `updated`: under `created`, a row that the phone has deleted would come back.
@@ -80,7 +84,7 @@ def _answer(connection: Connection, base: Standing, since: int, everything: bool
     }
     moved = everything or since < base.cursor
     state = _device_state(connection, base) if moved and not base.hide_forecasts else None
-    return Pull(changes, base.cursor, base.epoch, bool(base.hide_forecasts), state)
+    return Pull(changes, base.cursor, base.epoch, bool(base.hide_forecasts), state, ranks)
 
 
 def _device_state(connection: Connection, base: Standing) -> DeviceState | None:

@@ -263,3 +263,11 @@ def test_a_reupload_does_not_bring_back_what_the_server_had_replaced(phone):
     assert (phone.rows("profile")["profile"]["train_consent"], phone.rows()["a"]["deleted"]) == (False, True)
     assert phone.rows()["b"]["pain"] == 2
     assert [notice["record_id"] for notice in phone.rows("notices").values()] == ["b"]
+
+
+def test_a_pull_says_when_a_recording_from_the_future_was_received(phone):
+    note = f'"recorded_at":{NOW},'
+    phone.push(
+        entry("fast", 0, recorded_at=NOW + 10**6, note=note), entry("b", 0, recorded_at=5), entry("c", 0)
+    )
+    assert phone.pull()["ranks"] == {"entries": {"fast": NOW}}
