@@ -63,6 +63,10 @@ class Stream:
         ):
             self.waiting.append("\t".join([method, path, *header, json.dumps(body) if body else ""]))
         self.path.write_text("\n".join(self.waiting))
+        # A server that has been up for a while has its files in memory, and nobody else's writes to flush.
+        os.sync()
+        files = [path for path in self.path.parent.rglob("*") if path.is_file()]
+        subprocess.run(["cat", *files], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
         script = Path(__file__).with_suffix(".lua")
         command = [
             "wrk",
@@ -135,7 +139,6 @@ def populate(data, group, count, slots):
             made += service.db.write(
                 lambda connection, numbers: [copy(connection, n) for n in numbers], numbers
             )
-    os.sync()  # Or the kernel would write all this out during a run.
     return made
 
 

@@ -50,8 +50,6 @@ def many_people(folder):
             streams[count] = load.Stream(server.url, servers[count][1], folder)
         rates = []
         for _ in range(3):
-            # A server that has been up for a while has its file in memory.
-            subprocess.run(["cat", *folder.glob("*/interictal.db")], stdout=subprocess.DEVNULL, check=True)
             # The runs are short, so that the thousand's repeats of a slot do not pile up.
             rates.append([stream.run(1, 8000)["rate"] for stream in streams.values()])
     few, many = (median(column) for column in zip(*rates, strict=True))

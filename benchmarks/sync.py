@@ -12,11 +12,11 @@ from peers import CouchDB, Datasette
 
 SECONDS = 3
 # Case -> entries a request, and more requests than a run can send.
-CASES = {"1 entry": (1, 24_000), "56 entries": (56, 5000), "pull of 50": (0, 100)}
+CASES = {"1 entry": (1, 18_000), "56 entries": (56, 5000), "pull of 50": (0, 100)}
 
 
 class Interictal:
-    """Everyone has a month of diary, and each push ends yesterday or today, so it issues a real forecast."""
+    """Everyone has a month of diary, and each push ends today, so it issues a real forecast."""
 
     def __init__(self, runs, flags):
         self.runs, self.flags = runs, flags
@@ -24,7 +24,7 @@ class Interictal:
     @contextmanager
     def running(self, folder):
         self.data = folder / "data"
-        self.daily = load.populate(self.data, "daily", CASES["1 entry"][1] * self.runs // 4, range(-58, -2))
+        self.daily = load.populate(self.data, "daily", CASES["1 entry"][1] * self.runs // 2, range(-56, 0))
         self.monthly = load.populate(
             self.data, "monthly", CASES["56 entries"][1] * self.runs // 2 + 2500, range(-110, -54)
         )
@@ -35,7 +35,7 @@ class Interictal:
 
     def pushes(self, size):
         if size == 1:
-            return load.pushes(self.daily, [[slot] for slot in range(-2, 2)])
+            return load.pushes(self.daily, [[slot] for slot in (0, 1)])
         return load.pushes(self.monthly, [range(-54, 2)])
 
     def pulls(self):
