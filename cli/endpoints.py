@@ -105,7 +105,7 @@ def _of_roster(
         if list(everyone) == [""] and len(rows) == 1:
             everyone = {rows[0].person: everyone[""]}
         return list(_counted(rows, list(everyone), everyone.__getitem__, **rules))
-    from ..server.downloads.personal import load
+    from ..server.downloads.loading import load
     from ..server.store import people
 
     assert data is not None

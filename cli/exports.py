@@ -113,7 +113,6 @@ def _tidy(
 ) -> Iterator[tuple[int, dict[str, bytes]]]:
     """The tidy tables, as pieces of CSV by table, each with the number of people done by then."""
     from ..export.tables.tidy import table_names
-    from ..server.downloads import cohort, personal
     from ..server.store import people
 
     reveal: list[Privacy] = ["text"] if free_text else []
@@ -122,19 +121,19 @@ def _tidy(
     with open_service(data) as service, progress("Exporting") as advance:
         db = service.db
         if person is None:
+            from ..server.downloads import cohort
+
             ids = cohort.members(db)
             for done, piece in cohort.tables(db, ids, reveal, service.now()):
                 yield done, piece
                 advance(done, len(ids))
         else:
+            from ..server.downloads.loading import load
+            from ..server.downloads.personal import own_tables
+
             blinded = is_blinded(db.read(people.forecasts_hidden), unblind)
             who = _stored_person(db.read(people.everyone), person, data)
-            yield (
-                1,
-                personal.own_tables(
-                    db.read(personal.load, who, service.now(), blinded), table_names(blinded)
-                ),
-            )
+            yield 1, own_tables(db.read(load, who, service.now(), blinded), table_names(blinded))
 
 
 @export.command()

@@ -133,7 +133,7 @@ def _stored_cohort(data: Path, write: Callable[..., str]) -> str:
 
 def _stored_person(data: Path, person: str | None, unblind: bool) -> "tuple[PersonData, int]":
     """Their data, and the day that it is for them."""
-    from ..server.downloads.personal import load
+    from ..server.downloads.loading import load
     from ..server.service import Service
     from ..server.store import people
 

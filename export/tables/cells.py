@@ -3,12 +3,12 @@
 A diary has few distinct values and dates, so each is spelled once and then looked up.
 """
 
-import math
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from operator import attrgetter
 from typing import Any
 
+import msgspec
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -52,17 +52,17 @@ def _dates(days: ArrayLike) -> list[str]:
     return list(map(_date, np.asarray(days).tolist()))
 
 
-@lru_cache(2**12)
-def _number(value: float) -> str:
-    return np.format_float_positional(value + 0, trim="-")
-
-
 def _numbers(values: ArrayLike) -> Any:
     """Lists in the shape of `values`: whole numbers without a point, and NaN as an empty cell."""
     values = np.asarray(values, np.float64)
     distinct = np.unique(values)
-    texts = np.array(["" if math.isnan(value) else _number(value) for value in distinct.tolist()], object)
-    return texts[distinct.searchsorted(values)].tolist()
+    # JSON spells the shortest digits ten times as fast as NumPy, but gives the extremes an exponent.
+    spelled = msgspec.json.encode((distinct + 0).tolist()).decode()[1:-1].replace("null", "").split(",")
+    texts = [
+        np.format_float_positional(float(text), trim="-") if "e" in text else text.removesuffix(".0")
+        for text in spelled
+    ]
+    return np.array(texts, object)[distinct.searchsorted(values)].tolist()
 
 
 def _texts(values: Sequence[Any]) -> list[str]:

@@ -46,14 +46,17 @@ def write_sqlite(path: Path, pieces: Iterable[Mapping[str, bytes]]) -> None:
 
 
 def _rows(content: bytes) -> Iterator[list[str]]:
-    """The real text: `spreadsheet.text_cell` put one apostrophe before what could be a formula."""
-    for row in csv.reader(io.StringIO(content.decode(), newline="")):
-        yield [cell.removeprefix("'") for cell in row]
+    return csv.reader(io.StringIO(content.decode(), newline=""))
+
+
+def _real(cell: str) -> str:
+    """`spreadsheet.text_cell` put one apostrophe before what could be a formula."""
+    return cell.removeprefix("'")
 
 
 def _create(db: Database, dictionary: bytes) -> dict[str, dict[str, type]]:
     """Make what the dictionary lists. Returns the types of each table's columns."""
-    listed = [row for row in _rows(dictionary) if row[0] in TABLES]
+    listed = [list(map(_real, row)) for row in _rows(dictionary) if row[0] in TABLES]
     db.table(DICTIONARY).insert_all([DICTIONARY_COLUMNS, *listed], pk=("table", "column"))
     types: dict[str, dict[str, type]] = {}
     for table, column, kind, _ in listed:
@@ -70,12 +73,14 @@ def _create(db: Database, dictionary: bytes) -> dict[str, dict[str, type]]:
     return types
 
 
-def _insert(db: Database, table: str, columns: dict[str, type], rows: list[list[str]]) -> None:
-    places = ["?"] * len(columns) if table in _KEYS else ["NULL", *["?"] * len(columns)]
-    db.conn.executemany(
-        f"INSERT INTO {table} VALUES ({', '.join(places)})",
-        (
-            [kind(cell) if cell else None for kind, cell in zip(columns.values(), row, strict=True)]
-            for row in rows
-        ),
-    )
+def _insert(db: Database, table: str, kinds: dict[str, type], rows: list[list[str]]) -> None:
+    """Each distinct cell is converted once. Python binds None slowly, so SQL makes NULL of the empty ones."""
+    if not rows:
+        return
+    places, columns = [] if table in _KEYS else ["NULL"], []
+    for kind, cells in zip(kinds.values(), zip(*rows, strict=True), strict=True):
+        values = {cell: kind(_real(cell)) for cell in set(cells) if cell}
+        places.append("nullif(?, '')" if values else "NULL")
+        if values:
+            columns.append(map((values | {"": ""}).__getitem__, cells))
+    db.conn.executemany(f"INSERT INTO {table} VALUES ({', '.join(places)})", zip(*columns, strict=True))

@@ -41,7 +41,10 @@ def lay_out(diary: Diary, doses: Sequence[Dose], first: int, stop: int) -> Days:
     """The doses are `classified` ones."""
 
     def marked(days: Integers | list[int]) -> Bools:
-        return np.isin(np.arange(first, stop), days)
+        marks, places = np.zeros(max(stop - first, 0), np.bool_), np.asarray(days, np.int64) - first
+        if len(places):
+            marks[places[(places >= 0) & (places < len(marks))]] = True
+        return marks
 
     taken: dict[DrugClass, list[int]] = {kind: [] for kind in get_args(DrugClass)}
     unclassified = []

@@ -16,7 +16,7 @@ from ...export.tables.tidy import NAMES, Tables
 from ..store import exports, ledger, people
 from ..store.database import Database
 from ..store.states import UnknownPerson
-from .personal import load
+from .loading import load
 
 # About this many records make a task, and a process is worth starting for this many tasks.
 _TASK_RECORDS, _TASKS_EACH = 15_000, 8

@@ -1,16 +1,17 @@
 """Stored records as a `Diary`."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
 from operator import attrgetter
 from typing import NamedTuple, cast
 
 import msgspec
 import numpy as np
 
-from ...models.diary import DAY, DETAILS, HEADACHE, SLOTS, SYMPTOMS, Diary, EpisodePain, Floats, merge
-from ...schema.days import day_number, local_day
-from ...schema.records import Entry, Episode, Factor, FactorValue, Profile, clear_ranges
+from ...models.diary import DAY, DETAILS, SLOTS, SYMPTOMS, Diary, EpisodePain, Floats, merge
+from ...schema.days import day_date, day_number, day_numbers, local_day
+from ...schema.records import Entry, Episode, Factor, FactorValue, Profile, Record, clear_ranges
 from ...schema.variables import BUILT_IN, Variable
 from ..store import people, records, states
 from ..store.database import Connection
@@ -27,12 +28,9 @@ _SLOT = {slot: number for number, slot in enumerate(SLOTS)} | {None: DAY}
 _COLUMNS = (*SYMPTOMS, *(variable.name for variable in BUILT_IN))
 _answers = attrgetter(*_COLUMNS)
 _details, _NO_DETAILS = attrgetter(*DETAILS), (None,) * len(DETAILS)
-_merge_order = attrgetter("rank", "id")
 
-_Row = tuple[float | None, ...] | dict[int, float]
-"""The leading columns, or some by their number."""
-_Said = tuple[int, int, bool, _Row, _Row | None]
-"""An entry, or a slot's factor values: day, slot, whether it was measured, answers and `DETAILS`."""
+_Place = tuple[int, int, bool]
+"""A day, a slot, and whether the value was measured."""
 
 
 class DiaryLayout(msgspec.Struct, array_like=True):
@@ -71,7 +69,9 @@ class Gathered(NamedTuple):
     layout: DiaryLayout
     first: int
     length: int
-    entries: list[_Said]
+    entries: list[Entry]
+    customs: dict[_Place, dict[int, float]]
+    """Factor values, by their column."""
     episodes: list[tuple[int, int]]
     clear: list[tuple[int, int]]
     unended: list[int]
@@ -80,15 +80,16 @@ class Gathered(NamedTuple):
     @property
     def ends_in_answer(self) -> bool:
         """Whether the person said, on a form of the last day, if they had a headache."""
-        last = self.first + self.length - 1
-        return any(
-            day == last and not measured and isinstance(answers, tuple) and answers[HEADACHE] is not None
-            for day, _, measured, answers, _ in self.entries
-        )
+        last = day_date(self.first + self.length - 1)
+        return any(one.date == last and not one.source and one.headache is not None for one in self.entries)
+
+
+def in_merge_order(rows: Iterable[Row]) -> list[Record | None]:
+    return [row.record for row in sorted(rows, key=attrgetter("rank", "id"))]
 
 
 def gather(
-    rows: Iterable[Row],
+    found: Iterable[Record | None],
     layout: DiaryLayout,
     until: int,
     after: int = BEFORE_ALL,
@@ -97,21 +98,19 @@ def gather(
 ) -> Gathered:
     """The days up to `until`: from the day following `after`, or else from the diary's first.
 
-    Unless `all_measured`, they end on the person's own last day, and later measurements wait. Else a watch would
-    move the forecast on to tomorrow, and hide that the diary has gone quiet.
+    The records are `in_merge_order`. Unless `all_measured`, the days end on the person's own last, and later
+    measurements wait. Else a watch would move the forecast on to tomorrow, and hide that the diary has gone quiet.
     """
-    entries: list[_Said] = []
-    episodes, unended, pains = [], [], []
-    customs: dict[tuple[int, int, bool], dict[int, float]] = defaultdict(dict)
+    entries: list[Entry] = []
+    episodes, unended, pains, latest = [], [], [], day_date(until)
+    customs: dict[_Place, dict[int, float]] = defaultdict(dict)
     columns = {id_: column for column, id_ in enumerate(layout.factors, len(_COLUMNS))}
-    for row in sorted(rows, key=_merge_order):
-        record = row.record
-        covered = records.diary_days(record)
-        if covered is None or covered[0] > until:
-            continue
+    for record in found:
         if isinstance(record, Entry):
-            details = None if (said := _details(record)) == _NO_DETAILS else said
-            entries.append((covered[0], _SLOT[record.slot], bool(record.source), _answers(record), details))
+            if not record.deleted and record.date <= latest:
+                entries.append(record)
+        elif (covered := records.diary_days(record)) is None or covered[0] > until:
+            continue
         elif isinstance(record, Episode):
             episodes.append((covered[0], min(covered[1], until)))
             if record.pain is not None:
@@ -121,18 +120,21 @@ def gather(
         elif isinstance(record, FactorValue) and record.value is not None:
             variable = layout.factors.get(record.factor_id)
             if variable and variable.admits(record.value):
-                key = covered[0], _SLOT[record.slot], bool(record.source)
-                customs[key][columns[record.factor_id]] = record.value
-    entries += [(*key, values, None) for key, values in customs.items()]
+                place = covered[0], _SLOT[record.slot], bool(record.source)
+                customs[place][columns[record.factor_id]] = record.value
 
     clear = [(first, min(last, until)) for first, last in layout.clear if last > after and first <= until]
     ends = [day for both in episodes + clear for day in both]
-    first = min(ends + [each[0] for each in entries], default=0) if after == BEFORE_ALL else after + 1
-    last = max([first - 1, *ends, *[each[0] for each in entries if all_measured or not each[2]]])
+    days = day_numbers(entries) + [day for day, _, _ in customs]
+    measured = [one.source for one in entries] + [source for _, _, source in customs]
+    own = days if all_measured else [day for day, source in zip(days, measured, strict=True) if not source]
+    first = min(ends + days, default=0) if after == BEFORE_ALL else after + 1
+    last = max([first - 1, *ends, *own])
     # Two records can span decades, and every day between them is stepped.
-    room.spend(((last - first + 1) * _STEPPED_CELL + len(entries) * _CELL) * (len(_COLUMNS) + len(columns)))
-    entries = [each for each in entries if first <= each[0] <= last]
-    return Gathered(layout, first, last - first + 1, entries, episodes, clear, unended, pains)
+    room.spend(((last - first + 1) * _STEPPED_CELL + len(days) * _CELL) * (len(_COLUMNS) + len(columns)))
+    entries = [one for one, day in zip(entries, days, strict=False) if first <= day <= last]
+    customs = {place: values for place, values in customs.items() if first <= place[0] <= last}
+    return Gathered(layout, first, last - first + 1, entries, customs, episodes, clear, unended, pains)
 
 
 def end_to_end(parts: Sequence[Gathered], person: str = "") -> Diary:
@@ -140,26 +142,32 @@ def end_to_end(parts: Sequence[Gathered], person: str = "") -> Diary:
 
     Merging one day costs as much as merging fifty, so people who push together share it.
     """
-    days, entries, episodes, clear, acute, unended, pains = [], [], [], [], [], [], []
+    days, entries, customs, episodes, clear, acute, unended, pains = [], [], {}, [], [], [], [], []
     start = end = parts[0].first
     for part in parts:
         shift, first, last = end - part.first, part.first, part.first + part.length - 1
         end += part.length
         entries += part.entries
-        days += [each[0] + shift for each in part.entries]
+        days += day_numbers(part.entries, shift)
+        customs |= {(day + shift, *rest): values for (day, *rest), values in part.customs.items()}
         for own, all_ in ((part.episodes, episodes), (part.clear, clear)):
             all_ += [(max(since, first) + shift, until + shift) for since, until in own]
         acute += [day + shift for day in part.layout.acute.between(first, last)]
         unended += [day + shift for day in part.unended if first <= day <= last]
         pains += [(max(since, first) + shift, until + shift, pain) for since, until, pain in part.pains]
 
-    _, slots, measured, answers, details = zip(*entries, strict=True) if entries else [()] * 5
-    variables = parts[0].layout.variables
+    # The entries' rows come first, and then one for each slot with factor values.
+    variables, count = parts[0].layout.variables, len(entries) + len(customs)
+    answers = _table(entries, _answers, count, len(SYMPTOMS) + len(variables))
+    for row, values in enumerate(customs.values(), len(entries)):
+        answers[row, list(values)] = list(values.values())
+    described = any(map(_NO_DETAILS.__ne__, map(_details, entries)))
+    measured = [bool(one.source) for one in entries] + [source for _, _, source in customs]
     diary = merge(
-        np.array(days, np.int64),
-        np.array(slots, np.int64),
-        _table(answers, len(_COLUMNS), len(SYMPTOMS) + len(variables)),
-        details=_table(details, len(DETAILS), len(DETAILS)) if any(details) else None,
+        np.array(days + [day for day, _, _ in customs], np.int64),
+        np.array([_SLOT[one.slot] for one in entries] + [slot for _, slot, _ in customs], np.int64),
+        answers,
+        details=_table(entries, _details, count, len(DETAILS)) if described else None,
         measured=np.array(measured) if any(measured) else None,
         variables=variables,
         episodes=episodes,
@@ -170,13 +178,12 @@ def end_to_end(parts: Sequence[Gathered], person: str = "") -> Diary:
     return diary.marking(acute, unended, pains)
 
 
-def _table(rows: Sequence[_Row | None], leading: int, width: int) -> Floats:
-    table = np.full((len(rows), width), np.nan)
-    whole = {index: row for index, row in enumerate(rows) if isinstance(row, tuple)}
-    table[list(whole), :leading] = np.array(list(whole.values()), float).reshape(-1, leading)
-    for index, row in enumerate(rows):
-        if isinstance(row, dict):
-            table[index, list(row)] = list(row.values())
+def _table(entries: list[Entry], fields: Callable[[Entry], tuple[float | None, ...]], *shape: int) -> Floats:
+    """The entries' `fields` in its top left corner, and NaN elsewhere."""
+    table = np.full(shape, np.nan)
+    if entries:
+        given = np.fromiter(chain.from_iterable(map(fields, entries)), float).reshape(len(entries), -1)
+        table[: len(given), : given.shape[1]] = given
     return table
 
 
@@ -188,4 +195,4 @@ def load_diary(connection: Connection, person: int, now: int | None = None) -> D
     layout.acute = read_acute_days(connection, person, {})
     rows = records.diary_after(connection, person, BEFORE_ALL)
     until = -BEFORE_ALL if now is None else last_counted(now, profile.timezone)
-    return end_to_end([gather(rows, layout, until)], people.get(connection, person).name)
+    return end_to_end([gather(in_merge_order(rows), layout, until)], people.get(connection, person).name)

@@ -26,7 +26,16 @@ from ...schema.records import PROFILE_ID, Profile
 from ..store import people, records, states
 from ..store.database import Connection
 from ..store.states import Change, Derived, Standing
-from .diaries import BEFORE_ALL, DiaryLayout, Gathered, end_to_end, gather, last_counted, layout_of
+from .diaries import (
+    BEFORE_ALL,
+    DiaryLayout,
+    Gathered,
+    end_to_end,
+    gather,
+    in_merge_order,
+    last_counted,
+    layout_of,
+)
 from .doses import read_acute_days
 from .engine import Day, Engine, Run
 
@@ -218,7 +227,8 @@ def _gathered(connection: Connection, change: Change, setup: Setup, after: int) 
     stored = records.diary_after(connection, change.base.person, after, change.room)
     rows = [row for row in stored if (row.table, row.id) not in change.rows]
     rows.extend(change.rows.values())
-    return gather(rows, setup.layout, last_counted(change.now, setup.timezone), after, change.room)
+    until = last_counted(change.now, setup.timezone)
+    return gather(in_merge_order(rows), setup.layout, until, after, change.room)
 
 
 def _setup(connection: Connection, change: Change, engine: Engine) -> Setup:

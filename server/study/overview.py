@@ -11,7 +11,7 @@ from msgspec import Meta
 from ...export.reports.adherence import StudySpan
 from ...export.study.glance import CONCERNS, Glance, glance, study_days_only
 from ...schema.days import local_day
-from ..downloads import personal
+from ..downloads import loading, personal
 from ..lanes import SLOW, Lane
 from ..service import Service
 from ..store import people
@@ -74,7 +74,7 @@ def subjects(connection: Connection, member: StaffMember, now: int) -> list[Subj
 
 def figures_of(lane: Lane, person: int, part: Participation | None, today: int) -> str:
     def work(connection: Connection, _: Standing, room: Room) -> str:
-        data = personal.load(connection, person, lane.service.now(), True, room)
+        data = loading.load(connection, person, lane.service.now(), True, room)
         return msgspec.json.encode(
             glance(data, today, part and StudySpan(part.start, part.last_due, []))
         ).decode()
@@ -158,7 +158,7 @@ def write_report(lane: Lane, person: int, out: IO[bytes], part: Participation | 
 
     def work(connection: Connection, _: Standing, room: Room) -> str:
         now = lane.service.now()
-        data = personal.load(connection, person, now, people.forecasts_hidden(connection), room)
+        data = loading.load(connection, person, now, people.forecasts_hidden(connection), room)
         today, first = local_day(now / 1000, data.timezone), min(part.start, part.last_day)
         return report(study_days_only(data, part.start, part.last_day), today, None, part.last_day, first)
 

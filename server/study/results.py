@@ -12,7 +12,7 @@ from ...export.study.endpoints import PersonEndpoints, days_of
 from ...export.tables.cells import instants
 from ...models.study.endpoints import PERIOD, endpoints
 from ...schema.errors import InputError
-from ..downloads.personal import load
+from ..downloads.loading import load
 from ..service import Service
 from ..store.database import Connection
 from ..store.states import UnknownPerson

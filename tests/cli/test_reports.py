@@ -12,7 +12,7 @@ from phones import NOON, TODAY, day, entry
 from records_strategy import tables
 
 from interictal.export.reports.cohort import cohort_report
-from interictal.server.downloads import personal
+from interictal.server.downloads import loading, personal
 from interictal.server.service import Service
 from interictal.server.store import people
 
@@ -274,7 +274,7 @@ def test_any_diary_gives_a_page_in_which_text_stays_text(server, push):
     for until in (None, TODAY - datetime.timedelta(6)):
         db.read(personal.write, phone.person, personal.REPORT, at(0, 12), out, personal.Period(until=until))
     page = out.getvalue().decode() + cohort_report(
-        [db.read(personal.load, phone.person, int(NOON * 1000))], 20619, now=NOON
+        [db.read(loading.load, phone.person, int(NOON * 1000))], 20619, now=NOON
     )
     assert "<b>bold" not in page
     for month in phone.get("/v1/report.json")["months"]:

@@ -21,7 +21,7 @@ from interictal.export.tables.spreadsheet import to_csv
 from interictal.intake.diary import Reading, read_diaries
 from interictal.models.clinical import monthly_counts
 from interictal.schema.days import day_date
-from interictal.server.downloads import cohort, personal
+from interictal.server.downloads import cohort, loading
 from interictal.server.store import people
 
 SEEDED = settings(max_examples=40, suppress_health_check=list(HealthCheck))
@@ -54,7 +54,7 @@ def test_entries_read_back_as_a_diary_file(server, tmp_path, push):
     push["entries"].append(entry("always", -3, headache=False))
     send(phone, **push | {"episodes": [], "profile": []})
     files = download(phone)
-    stored = server.service.db.read(personal.load, phone.person, server.service.now()).diary
+    stored = server.service.db.read(loading.load, phone.person, server.service.now()).diary
     (tmp_path / "entries.csv").write_bytes(files["entries"].encode())
     names = [name.removeprefix("'") for name in list(parse(files["entries"])[0])[23:]]
     kinds = dict(zip(names, (row["kind"] for row in parse(files["factors"])), strict=True))
@@ -164,7 +164,7 @@ def test_acute_days_count_any_medicine_but_a_preventive_even_beyond_the_entries(
 def test_days_add_up_to_the_clinical_counts(server, push):
     phone = server.phone()
     send(phone, **push)
-    person = server.service.db.read(personal.load, phone.person, server.service.now())
+    person = server.service.db.read(loading.load, phone.person, server.service.now())
     days = parse(phone.request("GET", "/v1/export/days.csv").text)
     for month in monthly_counts(person.diary, person.doses, person.treatments):
         own = [row for row in days if row["date"][:7] == str(day_date(month.first_day))[:7]]

@@ -8,7 +8,7 @@ import pytest
 from patients import at, dense, send
 from phones import NOON, day, entry
 
-from interictal.server.downloads import personal
+from interictal.server.downloads import loading
 from interictal.server.store import people
 
 DOWNLOADS = ["export/diary.json", "export/fhir.json", "export/tables.zip", "export/entries.csv", "report"]
@@ -99,7 +99,7 @@ def test_a_study_that_hides_forecasts_leaves_them_out_of_everything(cli, server,
 def test_a_long_diary_is_exported_by_a_child_with_the_same_result(phone, monkeypatch):
     send(phone, entries=[entry("a", -1, headache=True, note="é")])
     in_place = phone.request("GET", "/v1/export/entries.csv").content
-    monkeypatch.setattr(personal, "_WEIGHT", 10**9)
+    monkeypatch.setattr(loading, "_WEIGHT", 10**9)
     assert phone.request("GET", "/v1/export/entries.csv").content == in_place
 
 

@@ -4,7 +4,7 @@ import pytest
 from phones import NOON, day, entry
 
 from interictal.export.reports.adherence import adherence
-from interictal.server.downloads.personal import load
+from interictal.server.downloads.loading import load
 from interictal.server.upkeep.check import check
 
 THEN = int(NOON * 1000) - 10_000
