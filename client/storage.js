@@ -89,7 +89,7 @@ function inPieces(items) {
   };
 }
 
-/** With this many rows, the recent ones join the rest. */
+/** Once a commit would carry this many rows along unchanged, the recent ones join the rest. */
 const RECENT = 200;
 
 /**
@@ -122,7 +122,8 @@ export function keyValueStorage(given, name = "interictal") {
     async commit({ clear, put, remove, set: { model, ...set } }) {
       if (!set.revision) return true;
       const next = clear ? blank() : { ...held, rows: { ...held.rows } };
-      if (Object.keys(next.rows).length >= RECENT) {
+      const changed = new Set([...put, ...remove].map(key));
+      if (Object.keys(next.rows).filter((each) => !changed.has(each)).length >= RECENT) {
         // These are only rows that are stored already, so stopping here changes nothing.
         const rows = allRows();
         await items.setItem(`${name}-older`, JSON.stringify(rows));

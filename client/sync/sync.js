@@ -74,16 +74,22 @@ export function createSync(
       return request("POST", `v1/sync?merge=true&${query}`, { body, token, slow: body.length > LONG });
     }
 
+    /** Two commits for any number of batches, since a long commit may rewrite the whole diary. */
     async function push() {
-      for (const batch of batches(unsent())) {
-        const still = () => batch.map(({ table, id }) => row(table, id)).filter((found) => found?.edits);
-        const offers = await commit((writer) => {
-          const made = still().map(offered);
-          made.forEach(writer.put);
-          return made;
-        });
-        if (!offers) return;
-        await post(`last_pulled_at=${meta.cursor}`, offers, ({ draft }) => [draft]);
+      const offers = await commit((writer) => {
+        const made = unsent().map(offered);
+        made.forEach(writer.put);
+        return made;
+      });
+      const taken = [];
+      try {
+        for (const batch of batches(offers ?? [])) {
+          if (meta.token !== token) return;
+          await post(`last_pulled_at=${meta.cursor}`, batch, ({ draft }) => [draft]);
+          taken.push(...batch);
+        }
+      } finally {
+        const still = () => taken.map(({ table, id }) => row(table, id)).filter((found) => found?.edits);
         await commit((writer) => still().map(accepted).forEach(writer.put));
       }
     }

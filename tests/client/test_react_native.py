@@ -1,5 +1,7 @@
 """What React Native lacks, and what its usual storage cannot do."""
 
+import itertools
+
 from phones import day, entry
 
 WITHOUT_CRYPTO = """(async () => {
@@ -107,3 +109,18 @@ def test_a_long_diary_fits_androids_items_and_leaves_nothing_behind(world):
     assert app.run("client.records('entries').filter(({ note }) => note === x).length", note) == 60
     app.erase()
     assert len(app.stored()) < 200
+
+
+def test_a_push_of_many_batches_keeps_its_progress_and_writes_the_diary_a_few_times(world):
+    app, posts = world.app(), itertools.count()
+    measured = [{"date": day(-n), "name": "steps", "value": n, "source": "Watch"} for n in range(1, 4101)]
+    app.measure(measured)
+    app.run("""(phone.written = 0, phone.open({ storage: library.keyValueStorage({
+      getItem: (key) => phone.items.get(key),
+      setItem: (key, text) => void (phone.items.set(key, text), phone.written += text.length),
+    }) }))""")
+    app.drop = lambda request: request["method"] == "POST" and next(posts) == 2 and "before"
+    assert app.sync()["unsent"] == 101
+    assert app.run("phone.written") < 2.5 * len(app.stored())
+    assert app.sync()["synced"]
+    assert sorted(row["value"] for row in world.owner.rows("factor_values").values()) == list(range(1, 4101))
