@@ -1,4 +1,4 @@
-"""Times a simulated cohort's report, and its CSV beside a plain dump of its records.
+"""Times a simulated cohort's report and SQLite file, and its CSV beside a plain dump of its records.
 
 Run: python benchmarks/exports.py [PEOPLE]
 """
@@ -65,10 +65,11 @@ def cohort(root, count):
     runs = [(timed(*export), timed(*dump)) for _ in range(3)]
     ours, peer = (sorted(each)[1] for each in zip(*runs, strict=True))
     report = timed(BIN / "interictal", "report", "--data", data, "--cohort")
+    sqlite = timed(BIN / "interictal", "export", "sqlite", "--data", data, "--out", root / "out.db")
     print(
         f"{count} people, a year each: CSV {ours[0]:.2f} s ({ours[2]:.2f} s of CPU), {ours[1]:.0f} MB; "
         f"sqlite-utils, entries alone, {peer[0]:.2f} s ({peer[0] / ours[0]:.2f} times ours); "
-        f"report {report[0]:.1f} s, {report[1]:.0f} MB"
+        f"SQLite {sqlite[0]:.1f} s; report {report[0]:.1f} s, {report[1]:.0f} MB"
     )
 
 

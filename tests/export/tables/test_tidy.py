@@ -173,6 +173,13 @@ def test_days_add_up_to_the_clinical_counts(server, push):
         ] == [month.days_completed, month.headache_days, month.migraine_days, month.acute_days]
 
 
+def test_numbers_keep_every_digit_and_have_no_exponent(phone):
+    spelled = ["0", "20", "100.5", "0.30000000000000004", "0.00000012", ""]
+    values = [-0.0, 20.0, 100.5, 0.1 + 0.2, 1.2e-7, None]
+    send(phone, entries=[entry(f"e{at}", at - 9, stress=value) for at, value in enumerate(values)])
+    assert [row["stress"] for row in parse(download(phone)["entries"])] == spelled
+
+
 def test_the_forecasts_table_gives_the_track_record(server):
     phone = dense(server, days=40, live_days=20)
     rows = parse(phone.request("GET", "/v1/export/forecasts.csv").text)
