@@ -1,6 +1,6 @@
 """False alarms, power and the bias of skipped entries, on simulated diaries.
 
-python benchmarks/triggers.py [false-alarms] [power] [skipping] [looks] [lengths] [--people N]
+python benchmarks/triggers.py [false-alarms] [power] [skipping] [looks] [lengths] [within] [--people N]
 """
 
 import argparse
@@ -14,7 +14,7 @@ from interictal.models.attacks_summary import summarise
 from interictal.models.triggers import find_triggers
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests/support"))
-from chains import autocorrelated, cohort, gaps, simulate, weekly, with_locked_days
+from chains import ageing, autocorrelated, cohort, gaps, simulate, unlike, weekly, with_locked_days
 
 YEAR = 365
 UPPER_QUARTILE = 0.6745
@@ -182,6 +182,25 @@ def lengths(rng, people):
         print(f"  {dropped:4.0%} in runs of {run}:", *figures, sep="    ")
 
 
+def within(rng, people):
+    print("Cohorts of very different people with p < 0.05: by default, and by the paper's procedure")
+    for size, days, dropped in [(10, YEAR, 0), (50, 28, 0), (50, 108, 0.3)]:
+        mu, delta = unlike(rng, size * (people // 5))
+        for label, rates, test in [
+            ("no trend", (delta, 0), lambda summary: summary.trend),
+            ("a trend of 0.05", (0.2 + 0.4 * delta, 0.05), lambda summary: summary.trend),
+            ("after_1 where delta is mu", (mu, 0), lambda summary: summary.regression["after_1"]),
+        ]:
+            attack = ageing(rng, days, mu, *rates)
+            diaries = list(cohort(attack, np.zeros((*attack.shape, 0)), gaps(rng, attack.shape, dropped)))
+            cohorts = [diaries[first : first + size] for first in range(0, len(diaries), size)]
+            figures = (
+                share([test(summarise(one, resamples=0, paper=paper)).p < 0.05 for one in cohorts])
+                for paper in (False, True)
+            )
+            print(f"  {size} people, {days} days, {dropped:.0%} dropped, {label}:", *figures, sep="    ")
+
+
 def looks(rng, people):
     attack, factors = varied(rng, (360, people)), rng.random((360, people, 20)) < 0.25
     months = [[told(diary) for diary in cohort(attack[:end], factors[:end])] for end in range(30, 361, 30)]
@@ -195,6 +214,7 @@ if __name__ == "__main__":
         "skipping": skipping,
         "looks": looks,
         "lengths": lengths,
+        "within": within,
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("studies", nargs="*", default=list(studies))

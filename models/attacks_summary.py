@@ -29,6 +29,7 @@ from .attacks.rates import (
     transitions,
     trend,
 )
+from .attacks.within import Trials, own_regression, own_trend
 from .diary import Diary, Floats, Integers
 
 RESAMPLES = 10_000
@@ -96,12 +97,13 @@ class MeanDuration:
 class Summary:
     method: Method
     paper: bool
-    """Whether gaps and censoring are ignored, as in the paper."""
+    """Whether gaps, censoring and differences between people are ignored, as in the paper."""
     people: tuple[PersonSummary, ...]
     counts: Counts
     transitions: Transitions
     regression: dict[str, Coefficient]
     trend: Trend
+    """This and the regression are within people, unless `paper`."""
     bootstrap: dict[str, Interval]
     """For `mu` and `delta_omni`. Empty for one diary, or without resamples."""
     individual_range: dict[str, Interval]
@@ -127,7 +129,8 @@ def summarise(
 ) -> Summary:
     """Count attacks and estimate the chain, for each diary and pooled.
 
-    Continuation and durations allow for gaps and censored attacks, unless `paper` asks for the plain counts.
+    Continuation and durations allow for gaps and censored attacks, and tests are within people, unless `paper` asks
+    for the plain, pooled counts.
     """
     courses = [follow(diary, method) for diary in diaries]
     own = [returns(course) for course in courses]
@@ -159,14 +162,15 @@ def summarise(
     # Resampling a handful of diaries can give an interval narrower than their days allow.
     ends = [pooled.delta_omni, intervals.get("delta_omni", pooled.delta_omni)]
     low, high = _days(min(one.low for one in ends)), _days(max(one.high for one in ends))
+    trials = None if paper else Trials.of(courses)
     return Summary(
         method=method,
         paper=paper,
         people=people,
         counts=total,
         transitions=pooled,
-        regression=regression(pooled),
-        trend=trend(pooled.deltas),
+        regression=own_regression(trials, pooled) if trials else regression(pooled),
+        trend=own_trend(trials) if trials else trend(pooled.deltas),
         bootstrap=intervals,
         individual_range={
             "mu": central_95(np.array([rate.mu.estimate for rate in rates])),

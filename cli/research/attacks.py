@@ -55,7 +55,7 @@ def defined_diaries(file: Path, reading: Reading, definition: str) -> "list[Diar
     help="Print this table alone. With --csv the default is transitions.",
 )
 @click.option(
-    "--paper", is_flag=True, help="Follow the paper: make no allowance for gaps or censored attacks."
+    "--paper", is_flag=True, help="Follow the paper: ignore gaps and censoring, and pool people in tests."
 )
 @click.option("--per-person", is_flag=True, help="Give each person's transition probabilities.")
 @click.option("--plots", type=FOLDER, help="Write plots to this folder.")
@@ -165,7 +165,9 @@ def _print_checks(summary: "Summary") -> None:
     if not isnan(summary.trend.p):
         lines.append(f"Trend in delta_i: {summary.trend.slope:+.3f} a day, p = {summary.trend.p:.2g}.")
         if len(summary.people) > 1:
-            lines[-1] += " It is pooled, so differences between people alone make it rise."
+            mixed = " It is pooled, so differences between people alone make it rise."
+            within = " It compares each person's own attacks, whereas the table pools people."
+            lines[-1] += mixed if summary.paper else within
     for name, pooled in summary.bootstrap.items():
         own = summary.individual_range[name]
         if not isnan(pooled.low):

@@ -83,26 +83,30 @@ class Coefficient:
     p: float
 
 
+def log_odds(rate: Proportion) -> tuple[float, float]:
+    """With its variance. NaN if the days all went one way."""
+    yes, no = rate.n * rate.estimate, rate.n * (1 - rate.estimate)
+    if 0 < rate.k < rate.n and yes * no:
+        return math.log(yes / no), 1 / yes + 1 / no
+    return math.nan, math.nan
+
+
+def two_sided(z: float) -> float:
+    return math.erfc(abs(z) / math.sqrt(2))
+
+
+def wald(estimate: float, variance: float) -> Coefficient:
+    error = math.sqrt(variance)
+    return Coefficient(
+        estimate, error, estimate - _Z * error, estimate + _Z * error, two_sided(estimate / error)
+    )
+
+
 def regression(rates: Transitions) -> dict[str, Coefficient]:
-    """The regression of a migraine day on "after exactly i migraine days", with days at risk as the reference.
+    """The paper's pooled regression of a migraine day on "after exactly i migraine days", against days at risk.
 
-    It has a term for each state, so its maximum is in closed form. Where a state's days all went one way the
-    term has no finite estimate, and is NaN.
+    It has a term for each state, so its maximum is in closed form.
     """
-
-    def log_odds(rate: Proportion) -> tuple[float, float]:
-        yes, no = rate.n * rate.estimate, rate.n * (1 - rate.estimate)
-        return (
-            (math.log(yes / no), 1 / yes + 1 / no)
-            if 0 < rate.k < rate.n and yes * no
-            else (math.nan, math.nan)
-        )
-
-    def wald(estimate: float, variance: float) -> Coefficient:
-        error = math.sqrt(variance)
-        p = math.erfc(abs(estimate) / error / math.sqrt(2))
-        return Coefficient(estimate, error, estimate - _Z * error, estimate + _Z * error, p)
-
     base, base_variance = log_odds(rates.mu)
     terms = {"intercept": wald(base, base_variance)}
     for age, (value, variance) in enumerate(map(log_odds, rates.deltas), 1):
@@ -112,7 +116,7 @@ def regression(rates: Transitions) -> dict[str, Coefficient]:
 
 @dataclass(frozen=True, slots=True)
 class Trend:
-    """The line through delta_i against i. It takes two points for a slope and three for a p-value."""
+    """The line through delta_i against i. What the data cannot tell is NaN."""
 
     intercept: float
     slope: float
@@ -121,7 +125,7 @@ class Trend:
 
 
 def trend(deltas: Sequence[Proportion]) -> Trend:
-    """Does continuing depend on an attack's age? Least squares weighted by each delta's `n`, and a t-test."""
+    """The paper's pooled trend: least squares weighted by each delta's `n`, and a t-test."""
     points = [(age, delta.estimate, delta.n) for age, delta in enumerate(deltas, 1) if delta.n]
     if len(points) < 2:
         return Trend(math.nan, math.nan, math.nan, math.nan)

@@ -77,3 +77,21 @@ def cohort(attack, factors, skipped=None, kind="binary"):
     for person in range(attack.shape[1]):
         columns = {f"factor_{number}": values for number, values in enumerate(factors[:, person].T)}
         yield diary(attack[:, person], person=str(person), kinds=dict.fromkeys(columns, kind), **columns)
+
+
+def ageing(rng, days, mu, delta, slope=0.0):
+    """[day, person] from the paper's chain with people's own rates, begun a month before the diary.
+
+    Delta changes by `slope` with each day of an attack's first week.
+    """
+    age, clear, attack = np.zeros(len(mu), int), np.full(len(mu), 2), []
+    for _ in range(30 + days):
+        chance = np.where(age > 0, delta + slope * (np.minimum(age, 7) - 1), mu * (clear > 1))
+        attack.append(today := rng.random(len(mu)) < chance)
+        age, clear = (age + 1) * today, (clear + 1) * ~today
+    return with_locked_days(rng, np.array(attack[30:], float))
+
+
+def unlike(rng, people):
+    """Mu and delta of very different people: 95% have 0.02 to 0.49, and 0.07 to 0.93."""
+    return expit(rng.normal(-2, 1, people)), expit(rng.normal(0, 1.3, people))

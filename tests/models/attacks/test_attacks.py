@@ -103,7 +103,7 @@ def test_trend_is_weighted_least_squares(method, p):
 
 
 def test_three_points_on_a_line_are_not_a_certain_trend():
-    line = summarise([diary(TABLE_1)]).trend
+    line = summarise([diary(TABLE_1)], paper=True).trend
     assert line.slope == pytest.approx(-0.5)
     assert np.isnan(line.p)
 
@@ -175,8 +175,8 @@ def test_the_papers_chain_is_recovered(people):
     assert sum(person.transitions.mu.n for person in filled.people) == filled.transitions.mu.n
 
 
-def test_regression_matches_a_fitted_one(people):
-    summary = summarise(people, resamples=0)
+def test_the_papers_regression_matches_a_fitted_one(people):
+    summary = summarise(people, resamples=0, paper=True)
     ages = [age for age, rate in enumerate(summary.transitions.deltas, 1) if 0 < rate.k < rate.n]
     state = np.concatenate([person.course.states for person in summary.people])
     attack = np.concatenate([person.course.attack for person in summary.people])
