@@ -1,7 +1,6 @@
 """Judging forecasts forward in time, on people who were held out of training."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -12,7 +11,7 @@ from ...schema.errors import InputError
 from ..attacks.rates import central_95
 from ..diary import Bools, Diary, Floats, Integers
 from ..replay import Member, Replay, replays
-from ..training import fit, transition_counts
+from ..training import fit, transition_counts, without_hindsight
 from .model import Model
 from .own_chain import day_before, own_chain
 
@@ -76,13 +75,8 @@ def held_out(cohort: Sequence[Member], folds: int = 5, rival: Model | None = Non
         raise InputError(f"{folds} folds need at least {folds} people, and there are {len(cohort)}.")
     fold_of = assign_folds([member.diary.person for member in cohort], folds)
     return _joined(
-        map_(partial(_one_fold, _without_hindsight(cohort), fold_of, rival or Model()), range(folds))
+        map_(partial(_one_fold, without_hindsight(cohort), fold_of, rival or Model()), range(folds))
     )
-
-
-def _without_hindsight(cohort: Sequence[Member]) -> list[Member]:
-    """An episode's pain is its worst, which its first evening could not know."""
-    return [member._replace(diary=replace(member.diary, episode_pain=None)) for member in cohort]
 
 
 def _one_fold(cohort: Sequence[Member], fold_of: Integers, rival: Model, fold: int) -> Days:
@@ -105,7 +99,7 @@ def untrained(cohort: Sequence[Member]) -> Days:
     """For too few people to hold any out: only the own chain and the default model, and NaN for the others."""
     parts = []
     for person, ((diary, *_), result) in enumerate(
-        zip(cohort, replays(_without_hindsight(cohort)), strict=True)
+        zip(cohort, replays(without_hindsight(cohort)), strict=True)
     ):
         nothing = np.full(len(diary), np.nan)
         parts += _scorable(person, diary, [nothing, nothing, own_chain(diary)], [result])

@@ -6,6 +6,8 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from chains import diary as diary_of
+from chains import simulate as attack_days
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from lives import LIVES, lived, skill
@@ -293,3 +295,16 @@ def test_a_factor_that_never_varies_moves_no_risk_wherever_a_block_ends():
         slots[:, PM, 8], slots[:start, PM, 8] = 5, np.nan
         whole, short = (replay(from_slots(part, person.diary.variables)) for part in (slots, slots[:400]))
         np.testing.assert_allclose(whole.evening[:400], short.evening[:400], atol=1e-10)
+
+
+def test_training_learns_nothing_from_a_pain_that_was_known_only_afterwards():
+    # Each day's pain is noise, but the worst of several is higher, which tells day 1 that the attack goes on.
+    rng, plain, graded = np.random.default_rng(0), [], []
+    for attack in attack_days(rng, (200, 20)).T:
+        edges = np.flatnonzero(np.diff(attack, prepend=0, append=0)).reshape(-1, 2)
+        pains = [(first, stop - 1, rng.integers(2, 10, stop - first).max()) for first, stop in edges]
+        plain.append(Member(diary_of(attack)))
+        graded.append(Member(diary_of(attack).marking([], [], pains)))
+    model, place = fit(graded).model, FEATURES.index("pain_in_attack")
+    assert model.weights[place] == Model().weights[place]
+    assert model == fit(plain).model
