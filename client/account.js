@@ -21,8 +21,8 @@ export function createAccount(
     return post(path, { ...json, device_name, retry_key: meta.retryKey });
   }
   const forget = () => update((writer) => void writer.clear());
-  /** A revoked device may hold the only copy of what it never sent. */
-  const holdsDiary = () => Boolean(meta.account || meta.removed?.owed);
+  /** A revoked device may hold the only copy of what it never sent, and of what a restore has lost. */
+  const holdsDiary = () => Boolean(meta.account || meta.removed);
   const otherDiary = () =>
     new Problem({ code: "other_diary", detail: "This device holds another diary. Sign out of that first." });
 
@@ -47,20 +47,21 @@ export function createAccount(
 
     const isSame = account.uid === (meta.account ?? meta.removed)?.uid;
     const outcome = isSame ? "keep" : holdsDiary() ? await entering.choose?.(account) : "replace";
-    if (!outcome) {
+    const isOpen = await update((writer) => {
+      // It may have been removed while the person chose. A sealed copy cannot be added, and must not just go.
+      if (!outcome || (outcome === "add" && meta.removed)) return false;
+      if (outcome === "replace") writer.clear();
+      // An epoch that no server has makes the next sync upload every row, as after a restore.
+      else if (outcome === "add") writer.set({ epoch: "none", insights: null });
+      writer.set({ token, account, cursor: 0, maker: newId(), retryKey: null, ...more });
+      return true;
+    });
+    if (!isOpen) {
       // Revoking the device would also cancel the recovery code that it was given.
       if (!recovery_code && account.this_device)
         await request("DELETE", `v1/devices/${account.this_device}`, { token });
       throw Object.assign(otherDiary(), { recoveryCode: recovery_code });
     }
-    await update((writer) => {
-      // It may have been removed while the person chose.
-      const isGone = outcome === "add" && !meta.token;
-      if (outcome === "replace" || isGone) writer.clear();
-      // An epoch that no server has makes the next sync upload every row, as after a restore.
-      else if (outcome === "add") writer.set({ epoch: "none", insights: null, removed: null });
-      writer.set({ token, account, cursor: 0, maker: newId(), retryKey: null, ...more });
-    });
     await sync();
     return { created, recoveryCode: recovery_code };
   }
@@ -96,6 +97,10 @@ export function createAccount(
     async signOut({ discard = false } = {}) {
       await sync();
       if (meta.token && status.problem && !discard) throw status.problem;
+      if (meta.removed && !discard) {
+        const detail = "This device was revoked, and may hold the only copy of some entries.";
+        throw new Problem({ code: "unauthorized", detail, removed: "revoked" });
+      }
       if (meta.token) {
         const revoking = accounts.account().then(({ this_device }) => accounts.revokeDevice(this_device));
         await (discard ? revoking.catch(() => {}) : revoking);

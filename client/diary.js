@@ -17,10 +17,19 @@ const BESIDE = 20;
  * @param {import("./types.js").Options} options
  * @param {import("./store.js").Store} store
  */
-export function createDiary(
-  { clock = () => Date.now() },
-  { meta, row, rows, rowsOn, datesOf, derived, update, newId },
-) {
+export function createDiary({ clock = () => Date.now() }, store) {
+  const { meta, row, rows, rowsOn, datesOf, derived, newId } = store;
+
+  /** An edit is for the diary that was open as it was made. Another tab may have opened another since. */
+  function update(plan) {
+    const uid = meta.account?.uid;
+    return store.update((writer) => {
+      if (meta.account && meta.account.uid !== uid)
+        throw new Error("That was not saved: another diary has been opened on this device.");
+      return plan(writer);
+    });
+  }
+
   /** A record that has joined its twin is known by the twin's id. */
   function heir(table, id) {
     const { deleted, _stamps: { into = id } = {} } = row(table, id)?.synced ?? {};
@@ -173,6 +182,7 @@ export function createDiary(
     recordsOn,
     dates,
     diary,
+    update,
     write,
     edit,
     add,

@@ -30,7 +30,7 @@ export async function open(options) {
   const thenKeepModel = (call) => /** @type {Call} */ ((...given) => call(...given).finally(keepModel));
 
   function status() {
-    const [{ problem, confirmed }, unsent] = [syncing.status, store.unsent().length];
+    const [{ problem, confirmed }, unsent] = [syncing.status, store.unsent().length + (meta.removed?.owed ?? 0)];
     const synced = Boolean(meta.token) && confirmed && !store.unsettled().length;
     const paired = Boolean(meta.token) && problem?.code !== "unauthorized";
     return {
@@ -73,7 +73,7 @@ export async function open(options) {
     remove: diary.remove,
     restore: diary.restore,
     measure: (measurements) =>
-      store.update((writer) => {
+      diary.update((writer) => {
         for (const [table, id, columns] of asRecords(measurements)) {
           // What the person has deleted or renamed stays so.
           const known = diary.find(table, id);

@@ -81,7 +81,7 @@ export interface Accounts {
   newPairing(): Promise<{ link: string; code: string; expires_at: number }>;
   renameDevice(id: number, name: string): Promise<void>;
   revokeDevice(id: number): Promise<void>;
-  /** Removes the diary from this device. Unless `discard` is set, it rejects if the sync before it fails. */
+  /** Removes the diary from this device. Unless `discard` is set, it rejects if the sync before it fails, or the device is `revoked`. */
   signOut(options?: { discard?: boolean }): Promise<void>;
   /** Erases the diary from the server and from every device. It cannot be undone. */
   erase(): Promise<void>;
@@ -92,7 +92,7 @@ export interface Accounts {
 }
 
 export interface Entering {
-  /** Asked if this device holds another diary, or was revoked from one with unsent edits. Without an answer, the call rejects with `other_diary`. */
+  /** Asked if this device holds another diary, or a revoked one's copy, which cannot be added. Without an answer, the call rejects with `other_diary`. */
   choose?: (account: Account) => Promise<"replace" | "add" | null | undefined>;
 }
 /** Show a `recoveryCode` now, and do not store it. */

@@ -123,9 +123,44 @@ def test_a_removed_diary_joins_no_other(world, removal):
     revoke(world, app)() if removal == "revoked" else lifecycle.erase(
         world.server.service, world.owner.person
     )
-    app.run("client.pair(x, { choose: async () => 'add' })", world.code(other))
+    choice = "replace" if removal == "revoked" else "add"
+    app.run(f"client.pair(x, {{ choose: async () => '{choice}' }})", world.code(other))
     assert (app.status()["synced"], other.rows()) == (True, {})
     assert SECRET not in app.stored()
+
+
+def test_a_sealed_copy_goes_only_at_the_persons_word(world):
+    app, other = world.app(), world.server.phone()
+    saved, remove = world.back_up(), revoke(world, app)
+    app.answer(day(0), "am", {"note": SECRET})
+    app.sync()
+    remove()
+    app.sync()
+    # Nothing was unsent, and yet this is now the only copy.
+    world.restart(saved)
+    for call in ("pair(x)", "pair(x, { choose: async () => 'add' })", "signOut()"):
+        with pytest.raises(app.Refusal) as raised:
+            app.run(f"client.{call}", world.code(other))
+        assert raised.value.code == ("unauthorized" if call == "signOut()" else "other_diary")
+    app.pair(world.code())
+    assert {row["note"] for row in world.owner.rows().values()} == {SECRET}
+
+
+def test_a_phone_that_is_revoked_while_the_person_chooses_keeps_what_they_wanted_added(world):
+    app, other = world.app(), world.server.phone()
+    remove = revoke(world, app)
+    choose = "() => new Promise((give) => ask(void (phone.give = give)))"
+    app.run(
+        f"new Promise((ask) => (phone.entering = client.pair(x, {{ choose: {choose} }})))", world.code(other)
+    )
+    app.answer(day(0), "am", {"note": SECRET})
+    remove()
+    status = app.sync()
+    assert (status["revoked"], status["unsent"]) == (True, 1)
+    with pytest.raises(app.Refusal, match="another diary"):
+        app.run("(phone.give('add'), phone.entering)")
+    app.pair(world.code())
+    assert notes(app) == {SECRET}
 
 
 def test_only_a_revoked_token_seals_and_only_its_diary_unseals(server):

@@ -66,21 +66,28 @@ export async function recover(code) {
 
 /** Resolves to nothing if the person would rather keep what the device holds. No diary is made then. */
 export async function signUp(invitation) {
-  if (meta.removed?.owed && !(await chooseForRemoved())) return null;
-  return accounts.signUp({ invitation, choose: () => !meta.account && "replace" }).finally(keepStorage);
+  const chosen = meta.removed && (await chooseForRemoved());
+  if (meta.removed && !chosen) return null;
+  return accounts.signUp({ invitation, choose: () => chosen }).finally(keepStorage);
 }
 
 /** Someone who has left the screen meanwhile is not asked, and keeps their diary. */
 function entering(way) {
   const isShowing = thisScreen();
-  return { choose: (account) => isShowing() && (meta.account ? chooseFor(account, way) : chooseForRemoved()) };
+  return { choose: (account) => isShowing() && (meta.removed ? chooseForRemoved() : chooseFor(account, way)) };
 }
 
 /** What a removed device holds is sealed, so it can be neither saved nor added. */
 async function chooseForRemoved() {
-  const held = `${count(meta.removed.owed, "change")} to the diary that was here never reached the server.`;
-  const text = `${held} To keep them, pair this device with that diary first.`;
-  return (await ask("Switch diaries?", text, "Switch, and lose them")) && "replace";
+  const { owed } = meta.removed;
+  const text = [
+    "This device holds a locked copy of the diary that it was removed from.",
+    owed > 0 && `${count(owed, "change")} in it never reached the server.`,
+    `If the server was restored from a backup, ${owed > 0 ? "more" : "some"} entries may be only here.`,
+    "To keep them, cancel and pair this device with that diary first.",
+  ];
+  const label = owed > 0 ? "Switch, and lose them" : "Switch, and delete the copy";
+  return (await ask("Switch diaries?", text.filter(Boolean).join(" "), label)) && "replace";
 }
 
 /** What becomes of the diary here if another person's is opened: `replace`, `add`, or nothing. */
