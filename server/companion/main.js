@@ -45,6 +45,7 @@ import { leaveScreen } from "./ui/waiting.js";
 // A screen returns its `title` and `body`; a `tab`, or the path that `back` leads to; and `live` if it is to be
 // drawn again on every change. One with fields is drawn again only if the text that `stored` gives changes while
 // nobody is filling it in. `putDown` is called when the app is hidden, and `farewell` gives the next screen a message.
+// If the form is closed for being forgotten, only what `unsaved` says is shown.
 const SCREENS = {
   today: todayScreen,
   calendar: calendarScreen,
@@ -187,8 +188,11 @@ function syncAfterEdit() {
 function closeIfForgotten() {
   if (Date.now() - seen <= (wallClock(seen).day === now().day ? AWAY : AWAY_OVER_MIDNIGHT)) return;
   seen = Date.now();
-  if (DATED.includes(shown.screen)) replace("#/today");
-  renewToast();
+  if (!DATED.includes(shown.screen)) return renewToast();
+  shown.putDown?.();
+  const unsaved = shown.unsaved?.();
+  replace("#/today");
+  renewToast(unsaved && [unsaved]);
 }
 
 /** The app may never be shown again, and another tab or phone may go on with this form. */

@@ -44,7 +44,7 @@ export function attackScreen(id, day) {
   const goesOn = Boolean(record.ongoing);
   function setEnd(set, date) {
     set("end_date")(date ?? (goesOn ? record.end_date : null));
-    if (goesOn) set("ongoing")(date === null);
+    if (goesOn) set("ongoing", "end_date")(date === null);
   }
   const back = `day/${record.start_date}`;
   return {

@@ -16,7 +16,7 @@ import { SLOTS, SYMPTOMS, answersHeadache, bounds } from "../client/merge.js";
 import { update } from "../diary/store.js";
 import { askerOf, headacheLabel } from "../ui/columns.js";
 import { h } from "../ui/dom.js";
-import { ask, banner, button, form, item, leave, list, replace, submit, toast } from "../ui/parts.js";
+import { ask, banner, button, form, item, leave, list, renewToast, replace, submit, toast } from "../ui/parts.js";
 import { choice, number, scale } from "../ui/questions.js";
 import { SLOT_NAMES, answers } from "../ui/words.js";
 import { headQuestions } from "./headache.js";
@@ -32,15 +32,18 @@ const NOON = "12:00";
 /** Saves answers, and offers to bring back any that they replace. Successive changes to one question are one. */
 export function changes(day, slot) {
   const held = () => diary().on(day).own[slot] ?? {};
-  let [question, before, message] = [null, null, null];
+  let [question, before, offered, message] = [null, null, false, null];
 
   async function offer(name, read, write, summary) {
     // The mirror shows earlier answers only once they are on disk.
     const [earlier] = await Promise.all([update(read), write()]);
-    if (question !== name) [question, before] = [name, earlier];
+    if (question !== name) [question, before, offered] = [name, earlier, false];
     const [was, is] = [before, read()];
     const lost = Object.entries(was).filter(([key, value]) => value !== null && value !== is[key]);
-    if (!lost.length) return;
+    // The answer has been put right by hand, and its Undo would now wipe later ones.
+    if (offered && !lost.length) renewToast((message = null));
+    offered = lost.length > 0;
+    if (!offered) return;
     async function undo() {
       await write(was);
       message = null;
@@ -129,7 +132,13 @@ export function entryScreen(day, slot) {
 
 function earlyBanner(day) {
   if (day !== now().day || now().time >= NOON) return null;
-  const yesterday = () => replace(`#/entry/${dateOf(day - 1)}/pm`);
+  async function yesterday() {
+    await update(() => {});
+    // The form was empty, so whatever it holds by now was meant for yesterday.
+    const undo = diary().on(day).own.pm && (await clearSlot(day, "pm"));
+    replace(`#/entry/${dateOf(day - 1)}/pm`);
+    if (undo) toast("Your answers were taken off today. Give them again here.", undo);
+  }
   return banner("This is about today, which is not over.", button("quiet", "Go to yesterday", yesterday));
 }
 

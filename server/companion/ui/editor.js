@@ -22,18 +22,20 @@ export const editable = (table, id) => (find(table, id)?.deleted ? null : find(t
  */
 export function editor({ table, record, noun, back, eager, fault, past = [], warning }, questions) {
   const [id, answers] = [record.id ?? newId(), {}];
-  let [live, written, finished] = [Boolean(record.id || eager), null, false];
+  let [live, written, finished] = [Boolean(record.id), null, false];
   /** The latest question, and the record as it last stood without a fault before that one was begun. */
   let [asked, sound] = [null, record];
 
-  function problem() {
+  function judge() {
     const said = { ...record, ...answers };
     // What was logged before a westward flight may lie ahead of this clock.
     const given = past.filter((pair) => pair.some((name) => name in answers && answers[name] !== record[name]));
     const ahead = given.map(([date, time]) => stillToCome(said[date], said[time]));
     return fault?.(said) || ahead.find(Boolean) || "";
   }
-  const complaint = h("p.fault", { role: "alert" }, problem());
+  const complaint = h("p.fault", { role: "alert" }, judge());
+  /** As it was at the latest answer. A time on the wrong day does not become right by passing. */
+  const problem = () => complaint.textContent;
   const isWhole = () => !problem() && body.checkValidity();
 
   function write() {
@@ -54,15 +56,17 @@ export function editor({ table, record, noun, back, eager, fault, past = [], war
     live = true;
     write();
   }
-  const set = (name) => (value) => {
-    if (name !== asked && !problem()) sound = { ...record, ...answers };
-    [asked, answers[name]] = [name, value];
-    complaint.textContent = problem();
-    if (live) keep();
+  const set = (name, question = name) => (value) => {
+    if (question !== asked && !problem()) sound = { ...record, ...answers };
+    [asked, answers[name]] = [question, value];
+    complaint.textContent = judge();
+    // An answer that is held back begins no record: it would be on the very day that is in doubt.
+    if (live || (eager && !(problem() && isMoment(name)))) keep();
     return value;
   };
 
   async function save() {
+    complaint.textContent = judge();
     if (problem()) return;
     await (record.id && !written ? update(() => {}) : write());
     finished = !record.id;
@@ -75,11 +79,19 @@ export function editor({ table, record, noun, back, eager, fault, past = [], war
     leave(back, `The ${noun} was deleted.`, () => edit(table, id, { deleted: false }));
   }
 
+  const isBegun = () => !finished && Object.keys(answers).length > 0;
+
+  function unsaved() {
+    if (!isBegun()) return null;
+    if (!live) return `The ${noun} was not saved.`;
+    return problem() && `${record.id ? "The" : `The ${noun} was added, but the`} times were not saved. ${problem()}`;
+  }
+
   /** However the form was left, the next screen says what became of it. */
   function farewell() {
-    if (finished || !Object.keys(answers).length) return null;
-    if (!live) return [`The ${noun} was not saved.`, isWhole() && write, "Save it"];
-    if (problem()) return [`The times were not saved. ${problem()}`];
+    if (!isBegun()) return null;
+    if (!live) return [unsaved(), isWhole() && write, "Save it"];
+    if (problem()) return [unsaved(), !record.id && (() => remove(table, id))];
     if (!record.id) return [`The ${noun} was added.`, () => remove(table, id)];
     const before = Object.keys(written).map((name) => [name, record[name] ?? null]);
     const changed = before.some(([name, value]) => value !== null && value !== written[name]);
@@ -97,7 +109,8 @@ export function editor({ table, record, noun, back, eager, fault, past = [], war
     back,
     body,
     farewell,
+    unsaved,
     stored: () => editable(table, id) && [describe(table, find(table, id)), find(table, id).note].join(),
-    putDown: () => !live && !finished && isWhole() && keep(),
+    putDown: () => !live && isBegun() && isWhole() && keep(),
   };
 }

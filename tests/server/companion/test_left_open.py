@@ -104,6 +104,16 @@ def test_a_form_follows_other_phones_and_tabs(world):
     shows(page, "Today")
     expect(page.locator("#toast")).to_be_empty()
 
+    # A tab that has not heard of the next switch yet.
+    device.open(f"entry/{day(0)}/am")
+    tab.evaluate("BroadcastChannel.prototype.postMessage = () => {}; 0")
+    third = person(world)
+    tab.goto(f"{device.url}/#pair={world.code(third)}")
+    tab.get_by_role("button", name="Switch").click()
+    shows(tab, "Today")
+    device.answer("Any headache", "Migraine")
+    assert device.live(third) == []
+
 
 def test_a_removed_phone_asks_before_it_drops_what_it_never_sent(world):
     phone = person(world)
@@ -116,9 +126,65 @@ def test_a_removed_phone_asks_before_it_drops_what_it_never_sent(world):
     phone.request("DELETE", f"/v1/devices/{number}").raise_for_status()
     device.online = True
     device.page.goto(f"{device.url}/#pair={world.code(person(world))}")
-    device.sees("1 change to the diary that was here never reached the server.")
+    device.sees("1 change in it never reached the server.")
     device.tap("Cancel")
     device.sees("This device was removed from its diary.")
     device.page.goto(f"{device.url}/#pair={world.code(phone)}")
     shows(device.page, "Today")
     assert [row["note"] for row in device.live(phone)] == ["unsent"]
+
+
+def test_a_slip_after_midnight_is_neither_filed_under_the_new_day_nor_dropped_unsaid(world):
+    phone = person(world)
+    world.set_clock(1, "00:30")
+    device = world.device(phone)
+    page = device.page
+
+    device.open(f"attack/new/{day(1)}")
+    page.get_by_label("Began at").fill("23:00")
+    device.tap("Back")
+    device.sees("The attack was not saved.")
+    assert device.live(phone, "episodes") == []
+
+    # Answers that were meant for yesterday do not stay under today.
+    device.open(f"entry/{day(1)}/pm")
+    device.answer("Any headache", "None")
+    device.tap("Go to yesterday")
+    device.sees("Monday 15 June")
+    assert device.live(phone) == []
+
+    # By the time that this form closes, its 23:00 has passed. It is still not the one that was meant.
+    device.open(f"dose/new/{day(1)}")
+    device.type("Medicine", "Naproxen")
+    page.get_by_label("Taken at").fill("23:00")
+    world.set_clock(1, "23:30")
+    device.wake()
+    shows(page, "Today")
+    device.sees("The dose was not saved.")
+    assert device.live(phone, "doses") == []
+
+    # On a screen that stays lit, the app is never put away.
+    device.open(f"dose/new/{day(1)}")
+    device.type("Medicine", "Naproxen")
+    world.set_clock(2, "00:00")
+    device.wake()
+    shows(page, "Today")
+    assert [(row["date"], row["time"]) for row in device.live(phone, "doses")] == [(day(1), "23:30")]
+
+
+def test_a_mistyped_end_leaves_an_attack_going_on_and_an_answer_put_right_leaves_no_undo(world):
+    phone = person(world)
+    going_on = {"start_date": day(-3), "end_date": day(0), "ongoing": True}
+    phone.push({"id": "a", **going_on}, table="episodes")
+    phone.push(entry("e", 0, "am", headache=True, migraine=True, pain=8))
+    device = world.device(phone)
+    device.open("attack/a")
+    for offset in (-2, 1):
+        device.page.get_by_label("Ended on").fill(day(offset))
+    assert [going_on.items() <= row.items() for row in device.live(phone, "episodes")] == [True]
+
+    device.open(f"entry/{day(0)}/am")
+    device.answer("Any headache", "None")
+    device.sees("Changed. It was: Migraine")
+    device.answer("Any headache", "Migraine")
+    expect(device.page.locator("#toast")).to_be_empty()
