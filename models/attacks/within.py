@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..diary import Bools, Floats, Integers
 from . import QUARANTINE_DAYS, Course
@@ -58,7 +59,7 @@ class Trials:
         return cls(person, stretch, scored, attack, at_risk, age * (sure & from_onset), quarantine)
 
 
-def _totals(group: Integers, values: Floats) -> Floats:
+def _totals(group: Integers, values: ArrayLike) -> Floats:
     """For each element, the sum over its group."""
     return np.bincount(group, values)[group].astype(np.float64)
 
@@ -104,15 +105,15 @@ def own_regression(trials: Trials, rates: Transitions) -> dict[str, Coefficient]
     weight = 1 / np.bincount(trials.stretch, trials.scored)[stretch]
     agree, disagree = weight * goes_on * calm, weight * ~goes_on * onsets
 
-    def by_age(values: Floats, ages: Integers = age) -> Floats:
+    def by_age(values: ArrayLike, ages: Integers = age) -> Floats:
         return np.bincount(ages, values, width).astype(np.float64)
 
     def shares(pairs: Floats) -> Floats:
         return pairs / np.maximum(by_age(pairs), 1e-300)[age]
 
     table = np.unique(stretch * width + age, return_inverse=True)[1]
-    diagonal = weight * (_totals(table, 1.0 * goes_on) + calm)
-    off_diagonal = weight * (_totals(table, 1.0 * ~goes_on) + onsets)
+    diagonal = weight * (_totals(table, goes_on) + calm)
+    off_diagonal = weight * (_totals(table, ~goes_on) + onsets)
     r, s = by_age(agree), by_age(disagree)
     mean_share = (shares(agree) + shares(disagree)) / 2
     cells, cell = np.unique(trials.person[days] * width + age, return_inverse=True)
