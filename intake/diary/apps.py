@@ -43,6 +43,21 @@ def _daylio(table: Table) -> Table:
 _DERIVED = ("logged", "attack", "scored", "locked", "state")
 
 
+# How each table of our own export begins, and what a diary that is read from it alone lacks.
+_PARTS = {
+    "person,date,slot,recorded_at,headache,migraine,pain,menstruation,": "an export's entries.csv lacks the "
+    "attacks of episodes.csv, days declared clear, and doses.csv, so counts may be too low: days.csv has every day",
+    "person,start_date,start_time,end_date,end_time,pain,": "an export's episodes.csv lacks the attacks of "
+    "entries.csv, and doses.csv, so counts may be too low: days.csv has every day",
+    f"person,date,{','.join(_DERIVED)},": "an export's days.csv has no medicines, which are in doses.csv",
+}
+
+
+def lacking(table: Table) -> list[str]:
+    header = ",".join(table.layout.header) + ","
+    return [remark for start, remark in _PARTS.items() if header.startswith(start)]
+
+
 def _says(table: Table) -> pl.Expr:
     migraine, headache = (table.parse(table.need(name), YES_NO) for name in ("migraine", "headache"))
     return pl.lit(migraine.fill_null(headache))

@@ -14,15 +14,24 @@ from ..tables.dates import MOMENT, is_date, month_in, month_of
 from ..tables.ranges import date_range, has_date
 from ..tables.source import SHEET
 from ..tables.table import LINE, Table
-from .draft import Draft
+from .draft import Draft, where
 from .layouts import day_of_month
 from .values import clock, kind_of
 
 DAY_NUMBER = replace(number(-1_000_000, 10_000_000, whole=True), expected="a day's number")
 LAST_DAY = "the last day"
 """The column for the ends of ranges."""
+# A step back of over this many months is one forward, into a new year.
+_NEW_YEAR = 8
 _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
 _WEEKDAY = re.compile(r"(?i)(?:mon|tues|wednes|thurs|fri|satur|sun)day")
+# Where every time has an offset, this is a zone of the Americas, and no end.
+_OFFSET = re.compile(r"\d[+-]\d\d:\d\d$")
+_WESTERN = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d-(?:0[3-9]:00|10:00|0[23]:30)")
+_YESTERDAY = re.compile(r"(?i)[ _]*(?<![a-z])(?:yesterday(?:'s)?|gestern|ayer|ieri|gisteren|ontem|wczoraj)\b")
+_TODAY = re.compile(r"(?i)today|heute|hoy|oggi|vandaag|hoje|dzisiaj")
+_DITTOS = {*"\"'\u201d\u201c\u3003", '-"-', "ditto", "dito", "idem", "as above", "same as above"}
+_GOING_ON = {"same", "same as yesterday", "cont", "contd", "cont'd", "continued", "continuing"}
 _WHOLE = re.compile(r"-?\d{1,6}(?:\.0)?")
 
 
@@ -38,7 +47,7 @@ def _with_last_days(table: Table) -> Table:
     if not column or any(is_dated(draft, each) for each in draft.named("end")):
         return table
     ranges = {cell: found for cell in _unplain(draft, column) if (found := date_range(cell))}
-    if not ranges:
+    if not ranges or (all(map(_WESTERN.fullmatch, ranges)) and draft.share(column, _OFFSET.search) == 1):
         return table
     first = draft.each(column, lambda cell: ranges.get(cell, (cell,))[0], pl.String)
     last = draft.each(column, lambda cell: ranges.get(cell, (None, None))[1], pl.String)
@@ -46,7 +55,8 @@ def _with_last_days(table: Table) -> Table:
         last = last.fill_null(first.str.replace(r"(?i)(?:t|,? )\d+:\d\d[\d:\sapm]*(?:\(.*)?$", ""))
     # One of the two columns may settle the order of day and month for both.
     both = table.holding(pl.concat(table.frame.select(LINE, each.alias(column)) for each in (first, last)))
-    parts = both.attempt(column, MOMENT).values.struct.unnest()
+    lent = draft.each(column, lambda cell: ranges[cell].lent if cell in ranges else "", pl.String)
+    parts = _carried_over(both.attempt(column, MOMENT).values.struct.unnest(), lent)
     lengths = (parts["date"][len(first) :] - parts["date"][: len(first)]).dt.total_days().drop_nulls()
     if (lengths >= 6).sum() > max(1, 0.7 * first.count()):
         raise InputError(
@@ -61,11 +71,27 @@ def _with_last_days(table: Table) -> Table:
     )
 
 
+def _carried_over(parts: pl.DataFrame, lent: pl.Series) -> pl.DataFrame:
+    """The firsts and then the lasts of ranges, with those mended that run over a new year or midnight."""
+    first, last = parts[: len(lent)], parts[len(lent) :]
+    start, end, date, minute = first["date"], last["date"], pl.col("date"), pl.col("minute")
+    wraps = start.dt.month() - end.dt.month() > _NEW_YEAR
+    overnight = (lent == "last day") & (last["minute"] < first["minute"])
+    # An attack that ends on the stroke of midnight does not cover the new day.
+    midnight = overnight & (last["minute"] == 0)
+    earlier = pl.when(wraps & (lent == "first year")).then(date.dt.offset_by("-1y"))
+    later = pl.when(wraps & (lent == "last year")).then(date.dt.offset_by("1y"))
+    later = later.when(overnight & ~midnight).then(date.dt.offset_by("1d"))
+    ends = last.select(date=later.otherwise(date), minute=pl.when(midnight).then(1439).otherwise(minute))
+    return pl.concat([first.with_columns(date=earlier.otherwise(date)), ends])
+
+
 def _unplain(draft: Draft, column: str) -> pl.Series:
     """The cells that may be ranges. A large file has next to none."""
     cells = draft.table.frame[column].unique().drop_nulls().cast(pl.String).str.strip_chars()
     return cells.filter(
         ~cells.str.contains(r"^\d+[-/.]\d+[-/.]\d+(?:[T ][\d:.]+ ?(?:[AP]M|Z|[+-]\d\d:?00)?)?$")
+        | cells.str.contains(r" \d+:\d\d ?-\d\d:00$")
     )
 
 
@@ -151,9 +177,8 @@ def _dated(table: Table, cells: pl.Series, years: pl.Series | None) -> pl.Series
     plain = cells.str.replace(r"\W*\b(?:19|20)\d\d\b\W*", " ").str.strip_chars()
     leap = pl.Series([cell and _with_year(cell, 2000) for cell in plain], dtype=pl.String)
     ranges = [cell and date_range(cell) for cell in leap]
-    leap = pl.Series(
-        [found[0] if found else cell for cell, found in zip(leap, ranges, strict=True)], dtype=pl.String
-    )
+    sides = [found or (cell, cell) for cell, found in zip(leap, ranges, strict=True)]
+    leap = pl.Series([each[side] for side in (0, 1) for each in sides], dtype=pl.String)
     order = (
         replace(table.reading, date_order="dmy")
         if leap.str.contains(r"^\d+ \d+ ").any() and not any(ranges)
@@ -166,13 +191,17 @@ def _dated(table: Table, cells: pl.Series, years: pl.Series | None) -> pl.Series
     )
     year = table.reading.year or (int(named.pop()) if len(named) == 1 else None)
     dates, last = [], None
-    for cell, date, found, span in zip(cells, parts, own, ranges, strict=True):
-        if date is None:
+    for cell, date, end, found in zip(cells, parts[: len(cells)], parts[len(cells) :], own, strict=True):
+        if date is None or end is None:
             dates.append(cell)
             continue
-        if found:
+        # Over a new year, a sheet's or a title's year may be that of either end.
+        wraps = date.month - end.month > _NEW_YEAR
+        if wraps and (written := _YEAR.search(cell)):
+            year = int(written[0]) - 1
+        elif found and not wraps:
             year = int(found[0])
-        elif year is None:
+        elif year is None or (wraps and not last and not table.reading.year):
             this = datetime.date.today().year
             raise Question(
                 f"{table.path.name} has dates without a year, such as {quoted(cell)}. Which year is the first in?",
@@ -180,9 +209,10 @@ def _dated(table: Table, cells: pl.Series, years: pl.Series | None) -> pl.Series
                 tuple(Choice(str(each), "year", str(each)) for each in range(this, this - 3, -1)),
                 open_ended=True,
             )
-        elif last and abs(date.month - last.month) > 8:
+        elif last and abs(date.month - last.month) > _NEW_YEAR:
             year += 1 if date.month < last.month else -1
-        dates.append(" to ".join(span).replace("2000", str(year)) if span else f"{year}-{date:%m-%d}")
+        whole = f"{year}-{date:%m-%d}" + f" to {year + wraps}-{end:%m-%d}" * (end != date)
+        dates.append(cell if found and int(found[0]) not in (year, year + wraps) else whole)
         last = date
     return pl.Series(dates, dtype=pl.String)
 
@@ -256,6 +286,39 @@ def read_days(draft: Draft) -> None:
         draft.when = moments(draft.table, column)
     else:
         draft.when = draft.table.attempt(column, DAY_NUMBER).values.cast(pl.Int32).to_frame("day")
+
+
+def about_yesterday(table: Table) -> Table | None:
+    """A stamped form that asks only about the day before, with its questions' names as if they were today's."""
+    names = {column: _YESTERDAY.sub("", column) for column in table.columns if _YESTERDAY.search(column)}
+    stamps = [each for each in table.columns if name_key(each) == "timestamp" or "created" in meanings(each)]
+    if len(stamps) != 1 or not {"headache", "migraine"} & set(map(role_of, names.values())):
+        return None
+    for column in set(table.columns) - {*names, *stamps}:
+        # Its pain and medicine are that headache's. Sleep or stress might be either day's.
+        follows = role_of(column) in ("pain", "hours", "medication", "symptoms", "triggers", "note", "person")
+        if table.frame[column].count() and (not follows or _TODAY.search(column)):
+            return None
+    if len({*names.values(), *table.columns}) < len(names) + len(table.columns):
+        return None
+    renamed = replace(table, mapped=table.mapped | {new: old for old, new in names.items()})
+    return renamed.holding(table.frame.rename(names))
+
+
+def fill_dittos(draft: Draft) -> None:
+    """A ditto stands for the cell above, unless that is another person's or a later day's."""
+    for column in (
+        each for role in ("headache", "migraine", "pain", "medication") for each in draft.named(role)
+    ):
+        # Of a medicine, "same" and "continued" tell of a regimen.
+        words = _DITTOS if role_of(column) == "medication" else _DITTOS | _GOING_ON
+        if not (dittos := [cell for cell in draft.distinct(column) if cell.casefold().rstrip(".") in words]):
+            continue
+        person = draft.text(draft.roles["person"]) if "person" in draft.roles else draft.constant(True)
+        day, cells = draft.when["day"], draft.text(column)
+        follows = (cells.is_in(dittos) & (day >= day.shift()) & (person == person.shift())).fill_null(False)
+        above = cells.gather(where(~follows, pl.arange(0, len(draft), eager=True)).forward_fill())
+        draft.rewrite(column, above.fill_null(cells))
 
 
 def _titles_rows(draft: Draft, column: str) -> bool:

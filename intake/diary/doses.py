@@ -1,6 +1,7 @@
 """Medicines as people write them, such as `2x Imitrex 50mg, ibuprofen`."""
 
 import re
+from functools import partial
 from typing import NamedTuple, get_args
 
 import polars as pl
@@ -9,7 +10,7 @@ from ...schema.medicines import class_of_name, ingredients, table
 from ...schema.records import DrugClass
 from ...schema.variables import MAX_VALUE
 from ...schema.words import UNKNOWN, is_medicine, meanings, role_of
-from ..reading import quoted, some
+from ..reading import name_key, quoted, some
 from ..tables.cells import ANSWER_WORDS, TEXT, choice, number
 from ..tables.dates import TIME
 from .draft import EVENTS, TREATMENTS, Draft, either, joined, where
@@ -108,7 +109,7 @@ def find_doses(draft: Draft) -> None:
             draft, column
         ):
             draft.take("medication", column)
-            named.append(draft.each(column, _named, pl.String))
+            named.append(_listed(draft, column))
     if draft.shape == EVENTS:
         named.append(_of_events(draft))
     for column in ticked:
@@ -140,12 +141,34 @@ def find_doses(draft: Draft) -> None:
             text = where(
                 draft.each(column, lambda cell: not _AS_NEEDED.search(cell), pl.Boolean).fill_null(True), text
             )
+    for column in (each for each in draft.free if name_key(each) in ("taken", "skipped", "missed", "status")):
+        untaken = draft.each(column, partial(_is_untaken, name_key(column)), pl.Boolean).fill_null(False)
+        if untaken.any():
+            draft.uses[column], text = "medication", where(~untaken, text)
     draft.values["medication"] = text
     for role, parser in OF_A_DOSE.items():
         for column in draft.named(role)[:1]:
             parsed = draft.table.attempt(column, parser)
             draft.unreadable(column, parsed.unreadable.gather(parsed.codes), parser.expected)
             draft.take(role, column, parsed.values)
+
+
+def _is_untaken(column: str, cell: str) -> bool:
+    against = {"taken": False, "skipped": True, "missed": True}.get(column, "")
+    return ANSWER_WORDS.get(cell.casefold()) == against or meanings(cell) == {"untaken"}
+
+
+def _listed(draft: Draft, column: str) -> pl.Series:
+    """Among names, a cross is none if it stands on clear days, or if nothing else says none. Else it is a tick."""
+    doses = draft.each(column, _named, pl.String)
+    if not {"x", "X"} & set(cells := draft.distinct(column)) or not any(map(is_medicine, cells)):
+        return doses
+    crossed = draft.each(column, lambda cell: cell in ("x", "X"), pl.Boolean).fill_null(False)
+    said = [draft.values[role] for role in ("headache", "migraine") if role in draft.values]
+    aching = either(*said).fill_null(False) if said else crossed
+    struck = 2 * (crossed & aching).sum() <= crossed.sum() or not doses.has_nulls()
+    draft.remarks.append(f"an x under {draft.own(column)} is {'no' if struck else 'a'} dose")
+    return where(~crossed, doses) if struck else doses
 
 
 def schedule_column(draft: Draft) -> str | None:

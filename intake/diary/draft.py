@@ -79,6 +79,11 @@ class Draft:
         if values is not None:
             self.values[role] = values
 
+    def rewrite(self, column: str, cells: pl.Series) -> None:
+        self.table = self.table.holding(self.table.frame.with_columns(cells.alias(column)))
+        self._parsed.pop(column, None)
+        self._samples.pop(column, None)
+
     def sample(self, column: str) -> list[str]:
         """Cells that hold something, from all over the column."""
         if column not in self._samples:

@@ -27,15 +27,15 @@ _STEADY = 14
 
 
 def ask_about_codes(table: Table, column: str, numbers: Iterable[float], *, flags: bool = False) -> None:
-    """Asks about a number such as -999 that lies far from the rest. Among `flags`, 9 is one too."""
+    """Asks about a number such as -999 that lies far from the rest. Among `flags`, so are 9 and -1."""
     numbers = set(numbers)
-    codes = numbers & (_CODES | {9} if flags else _CODES)
+    codes = numbers & (_CODES | {9, -1} if flags else _CODES)
     widest = max(map(abs, numbers - codes), default=None)
     if table.reading.missing or widest is None:
         return
-    if far := [f"{code:g}" for code in sorted(codes) if abs(code) > 4 * widest]:
+    if far := [f"{code:g}" for code in sorted(codes) if abs(code) > 4 * widest or code == -1]:
         raise Question(
-            f"{table.path.name}: {quoted(column)} holds {far[0]}, far from its other values. Is that a code for "
+            f"{table.path.name}: {quoted(column)} holds {far[0]}, unlike its other values. Is that a code for "
             "no answer?",
             "missing",
             (

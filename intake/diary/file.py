@@ -1,6 +1,7 @@
 """A diary file of any supported format as typed columns, with every row accounted for."""
 
 import datetime
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -10,10 +11,10 @@ from ...schema.days import day_number
 from ...schema.errors import InputError
 from ...schema.records import EARLIEST, MAX_NOTE
 from ...schema.variables import Variable
-from ...schema.words import HEADER_WORDS, role_of
+from ...schema.words import HEADER_WORDS, is_medicine, meanings, role_of
 from ..health import apple, samples
-from ..reading import DAY_ONE, Column, Question, Reading, Understood, name_key, quoted, some
-from ..tables.source import File, as_file
+from ..reading import DAY_ONE, Column, Question, Reading, Understood, Upload, name_key, quoted, some
+from ..tables.source import File, as_file, is_for_doses
 from ..tables.table import LINE, TOO_LONG, Table, read_ragged
 from ..tables.unused import UnusedRows
 from . import apps
@@ -23,7 +24,7 @@ from .dating import with_dates
 from .diaries import understood
 from .doses import OF_A_DOSE, medicines
 from .doubts import ask_about_headaches, ask_about_losses, settle_unlogged
-from .draft import TREATMENTS, Draft
+from .draft import DOSES, TREATMENTS, Draft
 from .layouts import in_rows, upright
 from .rows import Rows, read_rows
 from .scales import infer_factor, kind_text, stress_question
@@ -147,7 +148,10 @@ def _read(path: File | str, reading: Reading, today: datetime.date | None) -> Di
         [each[0] for each in rows.spellings], rows.spellings, rows.dated, rows.factors,
         entries, episodes, doses, treatments, spans, spans.clear(), folded, unused, draft.misfits,
     )  # fmt: skip
-    days = int((spans["last"] - spans["first"] + 1).cast(pl.Int64).sum())
+    _add_other_sheets(file, draft, today)
+    if draft.table.layout.format == "JSON" and len(unused.rows):
+        file.remarks += ("each record counts as one line",)
+    days = int((file.spans["last"] - file.spans["first"] + 1).cast(pl.Int64).sum())
     if (days - min(100 * count, 10 * count + 1_000_000)) * (7 + len(rows.factors)) * 32 > _MAX_UNLOGGED_BYTES:
         raise InputError(f"{draft.name} spreads {count:,} rows over {days:,} days. Check its dates.")
     if scored is not None:
@@ -158,6 +162,51 @@ def _read(path: File | str, reading: Reading, today: datetime.date | None) -> Di
     settle_unlogged(file, draft, today)
     _settle_scales(file, draft.name, reading)
     return file
+
+
+def _add_other_sheets(file: DiaryFile, draft: Draft, today: datetime.date | None) -> None:
+    """Doses are often listed apart from the headaches. Any other sheet or list is named as left out."""
+    path, others = draft.table.path, list(draft.table.layout.other_sheets)
+    # One sheet of several may be another person's than the doses. A pipe cannot be read again.
+    wanted = (
+        file.doses.is_empty()
+        and draft.reading.sheet in (None, "all")
+        and (isinstance(path, Upload) or path.is_file())
+    )
+    alone = replace(draft.reading, map={}, ignore=(), factor={}, attacks=("none",), remark=str)
+    for sheet in list(filter(is_for_doses, others))[: 3 * wanted]:
+        with suppress(InputError):
+            found = _read(path, replace(alone, sheet=sheet), today)
+            if not _lists_doses(found) or (found.people, found.dated) != (file.people, file.dated):
+                continue
+            file.doses = found.doses.with_columns(
+                pl.col(LINE) + int(draft.table.frame[LINE].to_numpy().max(initial=0))
+            )
+            file.rows += found.doses[LINE].n_unique()
+            spans = pl.concat([file.spans, found.spans]).group_by("person")
+            file.spans = spans.agg(pl.min("first"), pl.max("last")).sort("person")
+            rest = [
+                quoted(each.name)
+                for each in found.columns
+                if each.role in (None, "factor", "note") and each.samples
+            ]
+            file.remarks += (f"doses from {quoted(sheet)}" + f", without its {some(rest)}" * bool(rest),)
+            others.remove(sheet)
+            break
+    if others:
+        what = "lists" if draft.table.layout.format == "JSON" else "sheets"
+        file.remarks += (f"{what} that are not read: {some(list(map(quoted, others)), 30)}",)
+
+
+def _lists_doses(file: DiaryFile) -> bool:
+    """A list of one's medicines has dates too, of when each was added or runs out."""
+    dates = [meanings(each.name) for each in file.columns if each.role in ("date", "day")]
+    return (
+        file.shape == DOSES
+        and all(said <= {"date", "day", "time", "dose", "medicine"} for said in dates)
+        and any(map(is_medicine, file.doses["drug"].unique()))
+        and not file.unused.rows["fault"].any()
+    )
 
 
 def _declared(frame: pl.DataFrame, scored: pl.DataFrame) -> pl.DataFrame:
@@ -191,7 +240,9 @@ def _recognised(
     if rows is not table:
         # A row that only numbers the days, or ends an attack, has become part of another.
         count -= table.frame[LINE].n_unique() - rows.frame[LINE].n_unique()
-    return form, count, recognise(by_slot(with_dates(rows))), scored
+    draft = recognise(by_slot(with_dates(rows)))
+    draft.remarks[:0] = apps.lacking(table)
+    return form, count, draft, scored
 
 
 def _without_codes(table: Table) -> Table:

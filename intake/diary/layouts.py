@@ -6,23 +6,36 @@ import re
 import polars as pl
 
 from ...schema.errors import InputError
+from ...schema.variables import MAX_FACTORS
 from ...schema.words import HEADACHES, meanings, role_of
-from ..reading import quoted
+from ..reading import name_key, quoted
+from ..tables.cells import ANSWER_WORDS
 from ..tables.dates import is_date, month_in, month_of
 from ..tables.header import REPEATED
+from ..tables.ranges import clock_range
 from ..tables.source import SHEET
 from ..tables.table import LINE, Table
 from .draft import Draft
-from .values import clock
+from .values import Grade, clock, grade
 
 _TICK, _CROSS = "[\u2713\u2714\u2705\u2611]\ufe0f?", "[xX\u00d7\u2715-\u2718\u274c]\ufe0f?"
+_LATE = re.compile(r"(?i)[12]\d:|[ap]m")
 _EDGE = " edge"
 _LEGEND = re.compile(r"(?i)(?:key|legend)\b|[^\d\s]\s*=\s*[^\W\d]")
 _SQUARE = re.compile(r"(\d{1,2})(?:st|nd|rd|th)?\b[\s.:-]*(.*)", re.DOTALL)
 
 
 def in_rows(table: Table) -> Table:
-    for rearranged in (_stacked, _from_wall, _from_grid, _unmarked, _dittoed, _paired):
+    for rearranged in (
+        _stacked,
+        _from_wall,
+        _from_grid,
+        _spread,
+        _unmarked,
+        _clocks_apart,
+        _dittoed,
+        _paired,
+    ):
         table = rearranged(table)
     return table
 
@@ -142,6 +155,35 @@ def _stacked(table: Table) -> Table:
     return table.holding(pl.concat(parts, how="diagonal"))
 
 
+def _spread(table: Table) -> Table:
+    """A row for each day and question, with the answer beside it, as a table with a column for each question."""
+    draft = Draft(table)
+    kinds, values, dates = (draft.named(role) for role in ("kind", "rating", "date"))
+    keys = dates + draft.named("person")
+    if table.reading.attacks or not len(kinds) == len(values) == len(dates) == 1:
+        return table
+    frame, names = table.trimmed().frame, {name_key(name): name for name in draft.distinct(kinds[0])}
+    kind, value = pl.lit(draft.each(kinds[0], name_key, pl.String)), frame[values[0]]
+    asked = frame.filter(
+        kind.is_in([key for key in names if role_of(names[key]) in ("headache", "migraine")])
+    )
+    # In a log of events, no row denies a headache, and some days have none about it.
+    if (
+        not any((grade(cell) or Grade()).present is False for cell in asked[values[0]].drop_nulls().unique())
+        or asked.n_unique(keys) < frame.n_unique(keys)
+        or any(
+            frame[each].count() != len(frame) * (each in kinds + values)
+            for each in table.columns
+            if each not in keys
+        )
+        or len(names) > MAX_FACTORS
+        or any(name in keys or not name[0].isalnum() for name in names.values())
+    ):
+        return table
+    answers = (pl.when(kind == key).then(value).alias(name) for key, name in names.items())
+    return table.holding(frame.select(LINE, *keys, *answers))
+
+
 def _unmarked(table: Table) -> Table:
     """A cross is a yes, unless its column has ticks too. A header may say that 2 is no."""
     draft, marked = Draft(table), []
@@ -155,7 +197,49 @@ def _unmarked(table: Table) -> Table:
             marked.append(
                 cell.str.replace(f"^{_CROSS}$", "no" if ticked else "x").str.replace(f"^{_TICK}$", "x")
             )
+        elif role_of(column) in ("headache", "migraine") and (meant := _meaning_of_o(draft.sample(column))):
+            marked.append(cell.str.replace("^[oO]$", meant))
     return table.holding(table.frame.with_columns(marked)) if marked else table
+
+
+def _meaning_of_o(cells: list[str]) -> str | None:
+    """Beside N it is oui, and beside yes a zero. Beside x it is a no in Europe and a yes in Japan."""
+    words = set(map(str.casefold, cells))
+    if words == {"o", "n"}:
+        return "yes"
+    return (
+        "no"
+        if words > {"o"}
+        and all(ANSWER_WORDS.get(each) for each in words - {"o"})
+        and not words & {"x", "oui"}
+        else None
+    )
+
+
+def _clocks_apart(table: Table) -> Table:
+    """A column of times such as `22:00 - 02:00` as a start and an end."""
+
+    def apart(cell: str) -> tuple[str, str | None]:
+        if not (found := clock_range(cell)) or found.before:
+            return cell, None
+        return found.start, found.end + " (am or pm?)" * (not found.sure)
+
+    draft = Draft(table)
+    for column in [] if draft.named("end") else draft.free:
+        timed = role_of(column) in ("time", "start")
+        # A duration of 2:00 - 3:00 is no time of day, but 22:00 is.
+        named = role_of(column) == "hours" or meanings(column) - {"time"} == {"start", "end"}
+        if (timed and draft.share(column, lambda cell: apart(cell)[1])) or (
+            named
+            and draft.share(column, lambda cell: apart(cell)[1]) == 1
+            and draft.share(column, _LATE.search)
+        ):
+            start, end = (
+                draft.each(column, lambda cell, side=side: apart(cell)[side], pl.String) for side in (0, 1)
+            )
+            parts = {column if timed else "start time": start, "end time": end}
+            return table.holding(table.frame.drop(column).with_columns(**parts))
+    return table
 
 
 def _edge(cell: str) -> str | None:

@@ -24,7 +24,7 @@ _BY_HAND = {"manual", "self", "user", "me", "diary", "app", "phone", "paper", "w
 
 
 def recognise(table: Table) -> Draft:
-    draft = Draft(table)
+    draft = Draft((earlier := dating.about_yesterday(table)) or table)
     dating.find_day(draft)
     dating.find_person(draft)
     for role in ("slot", "recorded_at", "repeat_instance"):
@@ -36,6 +36,10 @@ def recognise(table: Table) -> Draft:
     deciding = [dating.day_column(draft), *draft.named("headache")[:1], *draft.named("migraine")[:1]]
     draft.strict = all(map(our_name, deciding))
     dating.read_days(draft)
+    if earlier:
+        draft.when, draft.strict = draft.when.select(pl.col("day") - 1), False
+        draft.remarks.append("each row is about the day before its stamp")
+    dating.fill_dittos(draft)
 
     if _lists_treatments(draft):
         draft.shape = TREATMENTS
@@ -89,7 +93,12 @@ def _lists_attacks(draft: Draft) -> bool:
     said = [draft.values[role] for role in ("headache", "migraine") if role in draft.values]
     ends, lasted = draft.named("end"), draft.named("hours")[:1]
     ends += [dating.LAST_DAY] * (dating.LAST_DAY in draft.free)
-    if not said or not draft.dated or not (ends or lasted) or either(*said).sum() < 0.8 * len(draft):
+    if (
+        not said
+        or not draft.dated
+        or not (ends or lasted)
+        or either(*said).sum() < 0.8 * draft.when["day"].count()
+    ):
         return False
     if any(dating.is_dated(draft, column) for column in ends):
         return True

@@ -23,6 +23,12 @@ def _is_open(cell: str) -> bool:
     return is_blank(cell) or cell.casefold() == "ongoing"
 
 
+def _days_later(cell: str) -> int | None:
+    """For an end such as "same day" or "next morning, 9am"."""
+    said = meanings(cell) - {"part"}
+    return 1 if said == {"next_day"} else 0 if said == {"status", "day"} else None
+
+
 def hours_of(draft: Draft, column: str, *, asking: bool = True) -> pl.Series:
     """A column of durations. Numbers without a unit get the only one in which they could be headaches."""
     unit = unit_of(column)
@@ -75,6 +81,8 @@ def _utc_minutes(draft: Draft, column: str) -> pl.Series:
 def _clock(draft: Draft, column: str) -> pl.Series:
     times = draft.table.attempt(column, TIME).values.fill_null(draft.each(column, clock, pl.Int32))
     bad = times.is_null() & ~draft.each(column, _is_open, pl.Boolean).fill_null(True)
+    if role_of(column) == "end":
+        bad &= draft.each(column, _days_later, pl.Int32).is_null()
     draft.unreadable(column, bad, TIME.expected)
     return times
 
@@ -133,12 +141,16 @@ def find_times(draft: Draft) -> None:
                 continue
             ends = moments(draft.table, column)
             end_day, end_time = ends["day"], end_time.fill_null(ends.get_column("minute", default=nothing))
-            same = draft.each(column, lambda cell: meanings(cell) == {"status", "day"}, pl.Boolean)
-            end_day = where(same.fill_null(False), day, end_day)
+            later = draft.each(column, _days_later, pl.Int32)
+            end_day = (day + later).fill_null(end_day)
+            end_time = end_time.fill_null(where(later.is_not_null(), draft.each(column, clock, pl.Int32)))
             bad = end_day.is_null() & ~draft.each(column, _is_open, pl.Boolean).fill_null(True)
             draft.unreadable(column, bad, MOMENT.expected)
-        elif draft.share(column, clock) > 0.5 or our_name(column):
+        elif draft.share(column, lambda cell: clock(cell) or _days_later(cell) is not None) > 0.5 or our_name(
+            column
+        ):
             draft.take("end_time", column)
+            end_day = end_day.fill_null(day + draft.each(column, _days_later, pl.Int32))
             end_time = _clock(draft, column).fill_null(end_time)
     if unplaced:
         draft.remarks.append("times in UTC are not kept without a time zone")

@@ -28,6 +28,8 @@ _NOT_HAD = re.compile(
     r"(?i)\b(?:no|\w+n['\u2019]?t (?:get|have|had|become|turn into)|(?:worried|afraid|scared|fear)(?: \w+)?"
     r"|avoided|prevented|expect\w+)(?: an?| any| the)? (?:headache|migraine)"
 )
+# Of the faces, only those in pain: a smile would be a clear day.
+_MARK = re.compile(r"yes\b|x+$|\++$|[\U0001f915\U0001f616\U0001f623\U0001f629\U0001f62b\U0001f92f]+$")
 _CLOCK = re.compile(
     r"(?:^|[\st~])(\d{1,2})(?:[:.h]([0-5]\d)(?::\d\d)?|h)?\s*(?:([ap])\.?m?\.?|uhr|h)?(?:\s*ish)?$"
 )
@@ -91,7 +93,7 @@ def grade(cell: str) -> Grade | None:
         return Grade()
     pain = next((value for name, value in _PAIN.items() if name in said), None)
     kind = kind_of(cell)
-    if kind or ((pain or "yes" in said) and not said & {"no", UNKNOWN}) or re.match(r"yes\b|x+$|\++$", word):
+    if kind or ((pain or "yes" in said) and not said & {"no", UNKNOWN}) or _MARK.match(word):
         return Grade(True, pain=pain, kind=kind)
     return None
 

@@ -1,6 +1,8 @@
 """A calendar (.ics) as a table with a row for each event."""
 
 import datetime
+import re
+from itertools import chain, count
 from zoneinfo import ZoneInfo
 
 import icalendar
@@ -8,22 +10,25 @@ import icalendar
 from ...schema.days import is_timezone
 from ...schema.errors import InputError
 from ..reading import File, Reading
+from .documents import on_their_lines
 
 
 def calendar_rows(text: str, path: File, reading: Reading) -> list[list[str]]:
     """The calendar's name, a header, and the events."""
+    lines = [line for line, each in enumerate(text.split("\n"), 1) if re.match("(?i)BEGIN:VEVENT", each)]
     try:
         calendar = icalendar.Calendar.from_ical(text.removeprefix("\ufeff").encode())
         zone = reading.timezone or str(calendar.get("X-WR-TIMEZONE", ""))
-        rows = [
-            _row(event, zone if zone and is_timezone(zone) else None)
-            for event in calendar.walk("VEVENT")
+        events = zip(chain(lines, count(max(lines, default=0) + 1)), calendar.walk("VEVENT"), strict=False)
+        rows = {
+            line: _row(event, zone if zone and is_timezone(zone) else None)
+            for line, event in events
             if isinstance(event, icalendar.Event) and event.get("STATUS") != "CANCELLED"
-        ]
+        }
     except ValueError as error:
         raise InputError(f"{path.name} is a calendar that cannot be read: {str(error)[:200]}") from error
     name = " ".join(str(calendar.get("X-WR-CALNAME", "")).split())
-    return [[f"# Calendar {name}"], ["start", "end", "title", "note"], *rows]
+    return [[f"# Calendar {name}"], ["start", "end", "title", "note"], *on_their_lines(rows)]
 
 
 def _row(event: icalendar.Event, zone: str | None) -> list[str]:

@@ -94,7 +94,9 @@ _NO = (
     "no n nope false f 0 unchecked nein nee nej falsch onwaar non faux não nao falso nie fałsz nei ei ne "
     "нет なし いいえ 無 无 否"
 )
-ANSWER_WORDS = dict.fromkeys(_YES.split(), True) | dict.fromkeys(_NO.split(), False)
+ANSWER_WORDS: dict[str, bool] = {
+    word: yes for words, yes in ((_YES, True), (_NO, False)) for word in words.split()
+}
 
 
 def _yes_no(cells: pl.Series, _: Style) -> pl.Series:

@@ -14,7 +14,7 @@ from .ranges import has_date
 
 _MAX_CELLS = 20_000_000
 _MAX_FIELDS, _LONGEST_NAME = 10_000, 300
-_DATE_WORDS = 7
+_DATE_WORDS = 9
 _MEANT_AS_DATE = re.compile(r"(?i)\d{1,4}([-/.])\d\d?\1\d{2,4}|(?:mon|tues|wednes|thurs|fri|satur|sun)day")
 
 Rows = list[list[str]]
@@ -28,7 +28,7 @@ def json_tables(text: str, name: str) -> dict[str, Rows]:
     try:
         lines = re.match(rb"\{.*\}[ \r]*\n\{", content)
         found = msgspec.json.Decoder().decode_lines(content) if lines else msgspec.json.decode(content)
-        tables = {key: _table(records, name) for key, records in _lists(found, "records")}
+        tables = {key: _table(records, name) for key, records in _lists(found, "")}
     except (msgspec.DecodeError, RecursionError) as error:
         raise InputError(f"{name} is JSON that cannot be read: {error}.") from None
     if not tables:
@@ -37,14 +37,35 @@ def json_tables(text: str, name: str) -> dict[str, Rows]:
 
 
 def _lists(value: Any, key: str) -> Iterator[tuple[str, list[Any]]]:
-    if isinstance(value, list) and value and all(isinstance(each, dict) for each in value):
-        yield key, value
-    elif isinstance(value, dict) and value and all(map(is_date, value)):
-        days = ((date, held if isinstance(held, list) else [held]) for date, held in value.items())
-        yield key, [{"date": date} | _record(each, key) for date, held in days for each in held]
+    """Records may stand in a list, under their dates, or under their ids."""
+    records, own = [], key or "records"
+    if isinstance(value, list):
+        records = [_record(each, own) for each in value if each is not None]
     elif isinstance(value, dict):
+        below = []
         for name, held in value.items():
-            yield from _lists(held, name if key == "records" else _short(f"{key}.{name}"))
+            if is_date(name):
+                records += [
+                    {"date": name} | _record(each, own)
+                    for each in (held if isinstance(held, list) else [held])
+                ]
+            else:
+                below += _lists(held, _short(f"{key}.{name}") if key else name)
+        if (
+            not records
+            and all(map(_is_dated, value.values()))
+            and not any(_is_dated(each[0]) for _, each in below)
+        ):
+            records, below = list(value.values()), []
+        yield from below
+    if records:
+        yield own, records
+
+
+def _is_dated(record: Any) -> bool:
+    return isinstance(record, dict) and any(
+        isinstance(each, str | int) and is_date(str(each)) for each in record.values()
+    )
 
 
 def _short(name: str) -> str:
@@ -97,20 +118,29 @@ def _begins_note(text: str) -> bool:
 
 def dated_notes(text: str) -> Rows | None:
     """A title, a header and a row for each dated line, with the lines below it. None if the text is a table."""
-    title, rows = [], []
-    for line in filter(None, (each.strip(" \t\r\ufeff-*#\u2022") for each in text.split("\n"))):
+    title, rows, note = [], {}, []
+    for number, written in enumerate(text.split("\n"), 1):
+        if not (line := written.strip(" \t\r\ufeff-*#\u2022")):
+            continue
         ends = [word.end() for word in re.finditer(r"\S+", line[:60])][:_DATE_WORDS]
         end = next((end for end in reversed(ends) if _begins_note(line[:end].rstrip(":,"))), 0)
         if line[:end].endswith(",") or re.search(r"[\t|]|[,;]\S" if end or rows else r"[\t|,;]", line):
             return None
         if end:
-            rows.append([line[:end].rstrip(":"), line[end:].lstrip(" :-\u2013\u2014")])
+            rows[number] = note = [line[:end].rstrip(":"), line[end:].lstrip(" :-\u2013\u2014")]
         elif rows:
-            rows[-1][1] = f"{rows[-1][1]}\n{line}".strip()
+            note[1] = f"{note[1]}\n{line}".strip()
         else:
             title.append(line)
         if len(title) > 5:
             return None
-    if not any(has_date(date) for date, _ in rows) or (len(title) == 1 and not any(note for _, note in rows)):
+    if not any(has_date(date) for date, _ in rows.values()) or (
+        len(title) == 1 and not any(note for _, note in rows.values())
+    ):
         return None  # That title is the header of one column.
-    return [[f"# Notes {' '.join(title)}"], ["date", "note"], *rows]
+    return [[f"# Notes {' '.join(title)}"], ["date", "note"], *on_their_lines(rows)]
+
+
+def on_their_lines(rows: dict[int, list[str]]) -> Rows:
+    """With empty rows between them, so that a message names the line that the user sees."""
+    return [rows.get(line, []) for line in range(1, max(rows, default=0) + 1)]

@@ -36,6 +36,8 @@ class TableLayout:
     """What stands above the header."""
     format: str = ""
     """`workbook`, `calendar`, `JSON` or `notes`, if the text was made from one."""
+    other_sheets: tuple[str, ...] = ()
+    """The sheets or lists that the table was not made from."""
 
 
 def _extent(row: Sequence[str]) -> int:

@@ -16,7 +16,8 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, cast
 
 from ...schema.errors import InputError
-from ..reading import Choice, File, Question, Reading, Upload, name_key, quoted, some
+from ...schema.words import HEADACHES, meanings, role_of
+from ..reading import Choice, File, Question, Reading, Upload, name_key, quoted
 from .copies import JSON
 from .dates import month_of
 from .documents import dated_notes, json_tables
@@ -38,6 +39,7 @@ _NO_TABLES = {
     "compressed with bzip2 or xz, as R data can be": (b"BZh9", b"\xfd7zXZ"),
 }
 _LONGEST_NOTES = 2**20
+_ACHES = {"headache", "migraine", "pain", "migraine_pain"}
 _YEAR = re.compile(r"\b(?:19|20)\d\d\b")
 SHEET = "(sheet)"
 """Where sheets are joined, the column that has the month and year of each row's."""
@@ -67,11 +69,15 @@ def _convert(
     expect: Collection[str],
     target: IO[bytes],
     monthly: bool = False,
-) -> str:
-    """Writes `file` as UTF-8 with line feeds. A `workbook`, `calendar` or `JSON` becomes CSV, and is named."""
+) -> tuple[str, list[str]]:
+    """Writes `file` as UTF-8 with line feeds.
+
+    A `workbook`, `calendar` or `JSON` becomes CSV, and is named, as are the sheets that are left out.
+    """
     if file.peek(4).startswith(_WORKBOOKS):
-        target.write(_sheet(file, path, reading, expect, monthly))
-        return "workbook"
+        text, others = _sheet(file, path, reading, expect, monthly)
+        target.write(text)
+        return "workbook", others
     binary = cast(io.BufferedReader, gzip.open(file)) if file.peek(2).startswith(_GZIP) else file  # noqa: SIM115
     try:
         start = binary.peek(64)
@@ -81,14 +87,15 @@ def _convert(
             if not monthly:
                 raise InputError(f"{path.name} is JSON, and no table. Save it as CSV.")
             tables = json_tables(binary.read().decode(reading.encoding), path.name)
-            tables = {name: tables[name] for name in _asked_for(tables, path, reading, monthly) or tables}
-            target.write(_chosen(tables, path, reading, expect, monthly))
-            return "JSON"
+            asked = {name: tables[name] for name in _asked_for(tables, path, reading, monthly) or tables}
+            text, chosen = _chosen(asked, path, reading, expect, monthly)
+            target.write(text)
+            return "JSON", [name for name in tables if name not in chosen]
         if _CALENDAR.match(start):
             from .calendars import calendar_rows
 
             target.write(_csv(calendar_rows(binary.read().decode(reading.encoding), path, reading)))
-            return "calendar"
+            return "calendar", []
         writer = io.TextIOWrapper(target, "utf-8", newline="")
         shutil.copyfileobj(io.TextIOWrapper(binary, reading.encoding), writer, 1 << 20)
         writer.detach()
@@ -100,21 +107,23 @@ def _convert(
         ) from error
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"{path.name} is a damaged gzip file: {error}.") from error
-    return ""
+    return "", []
 
 
-def load(path: File, reading: Reading, expect: Collection[str], *, monthly: bool) -> tuple[bytes, str]:
-    """The whole file as UTF-8, and what it was if not text. `monthly` joins sheets named after months."""
+def load(
+    path: File, reading: Reading, expect: Collection[str], *, monthly: bool
+) -> tuple[bytes, str, list[str]]:
+    """The file as UTF-8, what it was if not text, and its other sheets. `monthly` joins those of the months."""
     with path.open("rb") as file:
-        origin = _convert(file, path, reading, expect, text := io.BytesIO(), monthly)
+        origin, others = _convert(file, path, reading, expect, text := io.BytesIO(), monthly)
     if (
         monthly
         and not origin
         and text.tell() < _LONGEST_NOTES
         and (rows := dated_notes(text.getvalue().decode()))
     ):
-        return _csv(rows), "notes"
-    return text.getvalue().removeprefix(codecs.BOM_UTF8), origin
+        return _csv(rows), "notes", []
+    return text.getvalue().removeprefix(codecs.BOM_UTF8), origin, others
 
 
 def plain_file(path: Path, reading: Reading, expect: Collection[str]) -> tuple[Path, str]:
@@ -129,7 +138,7 @@ def plain_file(path: Path, reading: Reading, expect: Collection[str]) -> tuple[P
         atexit.register(shutil.rmtree, folder, ignore_errors=True)
         copy = Path(folder, "table.csv")
         with copy.open("wb") as target:
-            return copy, _convert(file, path, reading, expect, target)
+            return copy, _convert(file, path, reading, expect, target)[0]
 
 
 def _cell(value: object) -> str:
@@ -158,7 +167,9 @@ def _rows(sheet: "CalamineSheet") -> list[list[Any]]:
     return rows
 
 
-def _sheet(file: IO[bytes], path: File, reading: Reading, expect: Collection[str], monthly: bool) -> bytes:
+def _sheet(
+    file: IO[bytes], path: File, reading: Reading, expect: Collection[str], monthly: bool
+) -> tuple[bytes, list[str]]:
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     try:
@@ -172,7 +183,12 @@ def _sheet(file: IO[bytes], path: File, reading: Reading, expect: Collection[str
         ) from error
 
     texts = {name: [list(map(_cell, row)) for row in rows] for name, rows in sheets.items() if rows}
-    return _chosen(texts, path, reading, expect, monthly)
+    text, chosen = _chosen(texts, path, reading, expect, monthly)
+    return text, [name for name in visible if name not in chosen and sheets.get(name) != []]
+
+
+def is_for_doses(sheet: str) -> bool:
+    return bool(meanings(sheet) & {"medicine", "dose"})
 
 
 def _asked_for(sheets: Collection[str], path: File, reading: Reading, monthly: bool) -> list[str]:
@@ -185,11 +201,17 @@ def _asked_for(sheets: Collection[str], path: File, reading: Reading, monthly: b
 
 def _chosen(
     texts: dict[str, list[list[str]]], path: File, reading: Reading, expect: Collection[str], monthly: bool
-) -> bytes:
-    """The one table among these sheets, or those of the months as one."""
+) -> tuple[bytes, list[str]]:
+    """The one table among these sheets, or those of the months as one, and their names."""
     every = monthly and reading.sheet == "all" and "all" not in map(name_key, texts)
     found = {name: find_header(rows[:HEAD_ROWS], expect) for name, rows in texts.items()}
     headers = {name: list(map(name_key, texts[name][place])) for name, (_, place) in found.items()}
+    roles = {name: set(map(role_of, texts[name][place])) for name, (_, place) in found.items() if monthly}
+    aching = {name for name in roles if roles[name] & _ACHES or meanings(name) & HEADACHES}
+    # Doses are read apart, or their rows would pass for attacks.
+    doses = set(filter(is_for_doses, roles)) - aching
+    if any(score[0] for name, (score, _) in found.items() if name not in doses):
+        found = {name: each for name, each in found.items() if name not in doses}
     # Two expected names make a table of ours, so a second such sheet may hold more of the same data.
     best = min(max((score[:2] for score, _ in found.values()), default=(0, False)), (2, False))
     tables = [name for name, (score, _) in found.items() if score[:2] >= best]
@@ -200,24 +222,23 @@ def _chosen(
     if every or (dated and not alike and len(dated) > len(rest)):
         chosen = tables if every else dated
         if len(texts) > 1:
-            others = [quoted(name) for name in texts if name not in chosen]
             reading.remark(
                 f"{len(chosen)} sheets are read as one table, whose lines count on from sheet to sheet."
-                + f" Left out: {', '.join(others)}." * bool(others)
             )
-        return _csv(_joined({name: (texts[name], found[name][1]) for name in chosen}))
+        return _csv(_joined({name: (texts[name], found[name][1]) for name in chosen})), chosen
     if len(tables) > 1:
+        # Joined to a list of attacks, each night of a list of nights would be one.
+        answered = any(roles[name] & {"headache", "migraine"} for name in aching)
+        joinable = monthly and (answered or len({name in aching for name in tables}) == 1)
         choices = [Choice(f"The sheet {quoted(name)}", "sheet", name) for name in tables]
-        choices += [Choice("All of them, as one table", "sheet", "all")] * monthly
+        choices += [Choice("All of them, as one table", "sheet", "all")] * joinable
         raise Question(
             f"{path.name} has several tables: {', '.join(tables)}.",
             "sheet",
             tuple(choices),
             hint="Choose one with --sheet.",
         )
-    if monthly and (others := [quoted(name) for name in texts if name not in tables]):
-        reading.remark(f"Only {quoted(tables[0])} is read. Left out: {some(others)}. --sheet reads another.")
-    return _csv(row for name in tables for row in texts[name])
+    return _csv(row for name in tables for row in texts[name]), tables
 
 
 def _joined(sheets: dict[str, tuple[list[list[str]], int]]) -> list[list[str]]:

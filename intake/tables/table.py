@@ -265,8 +265,9 @@ def read_ragged(
     A `diary` may have a sheet for each month. Its columns are Categorical, which takes a quarter of the memory.
     """
     path, expect = source.as_file(path), [*expect, *reading.map, *reading.map.values()]
-    data, origin = source.load(path, reading, expect, monthly=diary)
+    data, origin, others = source.load(path, reading, expect, monthly=diary)
     layout = read_layout(io.BytesIO(data), path, reading, expect, header, origin)
+    layout = replace(layout, other_sheets=tuple(others))
     names = column_names(path, layout, reading)
     own = column_names(path, layout, replace(reading, map={})) if reading.map else names
     mapped = {
@@ -274,6 +275,8 @@ def read_ragged(
     }
     # A workbook's rows keep the numbers that its user sees.
     frame, too_long = delimited.read(data, path.name, layout, names, compact=diary, count_breaks=not origin)
+    if origin not in ("", "workbook"):  # Their header is of our making.
+        frame = frame.with_columns(pl.col(LINE) - layout.skip_lines)
     return Table(path, reading, layout, names, frame.lazy(), None, mapped).holding(frame), too_long
 
 

@@ -14,7 +14,16 @@ from ..draft import EVENTS, TAGS, Draft, either, where
 from ..prose import is_of_another_day
 from ..values import Grade, grade, kind_of
 from .grades import is_titled, name_kinds, pain_columns, read_flags, read_pain
-from .labels import BETWEEN_TAGS, EVERY_ROW, labelled, matches, no_headaches, stated_labels, which_rows
+from .labels import (
+    BETWEEN_TAGS,
+    EVERY_ROW,
+    labelled,
+    matches,
+    no_headaches,
+    plain_labels,
+    stated_labels,
+    which_rows,
+)
 
 _MAX_TAGS = 100
 _OF_AN_ATTACK = ("start", "end", "hours", "symptoms", "triggers")
@@ -25,6 +34,8 @@ _OTHER_EVENTS = {"medicine", "sleep", "exercise", "period", "appointment", "prev
 
 def find_headaches(draft: Draft) -> None:
     """Sets the values `headache`, `migraine` and `pain`, as far as the file has them."""
+    if not draft.reading.attacks and (plain := plain_labels(draft)):
+        draft.reading = draft.reading.answered("attacks", plain)
     stated = stated_labels(draft)
     flagged = {
         role: [column for column in draft.named(role) if column not in stated and _is_graded(draft, column)]
@@ -84,6 +95,7 @@ def _is_graded(draft: Draft, column: str) -> bool:
         # "Attack #" counts the rows.
         counts = "number" in meanings(column) or "#" in column
         counts |= draft.sample(column)[:5] == ["1", "2", "3", "4", "5"]
+        counts &= "0" not in draft.sample(column)[1:-1]
         return not (counts and len(set(draft.sample(column))) == len(draft.sample(column)) > 2)
     if draft.is_mapped(column) or not pain_columns(draft):
         raise which_rows(draft, column)

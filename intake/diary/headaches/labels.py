@@ -4,7 +4,7 @@ import re
 from collections import Counter
 
 from ....schema.errors import InputError
-from ....schema.words import HEADACHES, meanings, role_of, split
+from ....schema.words import HEADACHES, is_medicine, meanings, role_of, split
 from ...reading import Choice, Question, name_key, quoted
 from ..draft import Draft
 from ..values import Grade, bare_number, grade, is_blank, kind_of
@@ -44,6 +44,35 @@ def stated_labels(draft: Draft) -> dict[str, list[str]]:
             raise InputError(f"Write --attacks COLUMN=VALUE, all or none, not {quoted(text)}.")
         stated.setdefault(column, []).extend(value.strip() for value in values.split("|"))
     return stated
+
+
+def plain_labels(draft: Draft) -> str | None:
+    """`--attacks` for a log whose every row is plainly a headache, a medicine, or a pain elsewhere."""
+    if draft.named("headache") + draft.named("migraine"):
+        return None
+    for column in (each for each in draft.free if role_of(each) in (None, "kind")):
+        if not draft.share(column, _is_head) or draft.table.frame[column].has_nulls():
+            continue
+        if any(each != column and role_of(each) != "note" for each in labelled(draft)):
+            return None  # That one may say which were migraines.
+        cells = draft.distinct(column)
+        others = [cell for cell in cells if not _is_head(cell)]
+        if not others or not all(
+            not kind_of(cell) and (is_medicine(cell) or meanings(cell) in ({"medicine"}, {"body"}))
+            for cell in others
+        ):
+            continue
+        # A 0 or a no beside "headache" may deny it, under a name that is not known for pain.
+        rest = (each for each in draft.free if role_of(each) != "pain")
+        if not any(
+            draft.share(each, lambda cell: (grade(cell) or Grade()).present is False) for each in rest
+        ):
+            return f"{column}={'|'.join(filter(_is_head, cells))}"
+    return None
+
+
+def _is_head(cell: str) -> bool:
+    return meanings(cell) in ({"headache"}, {"migraine"}, {"head"})
 
 
 def matches(cell: str, values: list[str]) -> bool:

@@ -132,6 +132,29 @@ WAYS = [
     "March 2025 / M,T,W,Th,F,Sa,Su / ,,,,,1,2 / 3,4,5,6,7,8,9 / 10,11,12,13 x,14 x,15,16 / "
     "17,18,19,20 x,21,22,23 / x = migraine,,,,,,",
     "Date;Céphalée / jeudi 13 mars 2025;++ / vendredi 14 mars 2025;+ / jeudi 20 mars 2025;+++",
+    "Date,Pain / 2025-03-13 22:00 - 02:00,7 / 2025-03-20 20:00 - 00:00,4",
+    "Date,Pain / 2025-03-13 22:00-06:00,7 / 2025-03-20,4",
+    "Date,Pain / 2025-03-13 22:00-06:00,7 / 2025-03-14 09:00-06:00,7 / 2025-03-20 09:00-05:00,4",
+    "13 March 2025 10pm - 2am migraine / 20 March 2025 migraine",
+    "Date,Time,Pain / 2025-03-13,22:00 - 02:00,7 / 2025-03-20,10:00-2:00,4",
+    "Date,Time,Pain / (d/m/y),(h),(0-10) / 13/03/2025,22:00 - 02:00,7 / 20/03/2025,08:00 - 09:00,4",
+    "Datum;von-bis;Stärke / 13.03.2025;22:00-02:00;7 / 20.03.2025;08:00-12:00;4",
+    "Start,End,Pain / 2025-03-13 08:00,next day,7 / 2025-03-20 08:00,12:00,4",
+    "Date,Headache,Migraine (ICHD) / 2025-03-13,y,y / 2025-03-14,y,y / 2025-03-15,y,n / 2025-03-20,y,y",
+    "Date,Migraine / 2025-03-13,yes / 2025-03-14,cont. / 2025-03-15,no / 2025-03-16,ditto / 2025-03-20,yes",
+    "Date,Pain / 2025-03-13,7 / 2025-03-14,same / 2025-03-15,0 / 2025-03-16,same / 2025-03-20,4",
+    "Date,Migraine / 2025-03-13,yes / 2025-03-14,yes / 2025-03-15,o / 2025-03-20,yes",
+    "Date;Migraine / 13/03/2025;O / 14/03/2025;O / 15/03/2025;N / 20/03/2025;O",
+    "Date,Migraine / 2025-03-13,\U0001f915 / 2025-03-14,\U0001f616 / 2025-03-15, / 2025-03-20,\U0001f915",
+    "Date,Number of migraines / 2025-03-13,1 / 2025-03-14,2 / 2025-03-15,0 / 2025-03-20,3",
+    "Date,Location,Pain / 2025-03-13,head,5 / 2025-03-14,head,4 / 2025-03-18,knee,4 / 2025-03-20,Head,6",
+    "date,type / 2025-03-13,headache / 2025-03-14,headache / 2025-03-15,ibuprofen / 2025-03-20,headache",
+    "Timestamp,Headache yesterday?,Severity / 2025-03-14 08:00,yes,5 / 2025-03-15 08:00,yes,3 / "
+    "2025-03-16 08:00,no, / 2025-03-21 08:00,yes,4",
+    json.dumps({"migraines": ["2025-03-13", "2025-03-14", "2025-03-20"], "triggers": ["wine"]}),
+    json.dumps({"attacks": {"a1": ATTACKS[0], "a2": ATTACKS[1]}}),
+    json.dumps({"version": 2} | {f"2025-03-{day}": {"pain": 5} for day in (13, 14, 20)}),
+    json.dumps([*ATTACKS, None]),
     "Дата;Мигрень / 13.03.2025;да / 14.03.2025;да / 15.03.2025;нет / 20.03.2025;да",
 ]
 
@@ -147,8 +170,34 @@ def test_a_way_of_writing_days_down(text):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("Date,Headache,Migraine (ICHD) / 2025-03-13,yes,yes / 2025-03-14,yes,no", "had a migraine"),
-        ("Date,Location,Pain / 2025-03-13,knee,5 / 2025-03-18,head,4", "Which rows"),
+        ("Date,Headache,Migraine (mum) / 2025-03-13,yes,yes / 2025-03-14,yes,no", "had a migraine"),
+        ("Date,Location,Pain / 2025-03-13,knee,5 / 2025-03-18,head,4 / 2025-03-19,neck,4", "Which rows"),
+        (
+            "date,type,amount / 2025-03-13,headache,0 / 2025-03-15,Advil,1 / 2025-03-18,headache,3",
+            "Which rows",
+        ),
+        ("Date,Migraine / 2025-03-13,x / 2025-03-14,o / 2025-03-15,x", "not yes or no"),
+        ("Date,Migraine / 2025-03-15,no / 2025-03-14,cont. / 2025-03-13,yes", "not yes or no"),
+        ("person,date,migraine / a,2025-03-13,yes / b,2025-03-14,same / b,2025-03-15,no", "not yes or no"),
+        ("Date,Migraine / 2025-03-13,2 / 2025-03-14,-1 / 2025-03-15,0", "--missing -1"),
+        (
+            "Timestamp,Headache yesterday?,Pain,Stress / 2025-03-13 08:00,yes,5,3 / 2025-03-14 08:00,no,0,1",
+            "had a headache",
+        ),
+        ("Date,Pain / 2025-03-13 10:00 - 2:00,5 / 2025-03-20,4", "ends before it starts"),
+        ("Date,Pain / 30 Jun - 2 Jan 2025,5 / 20 March 2025,4", "ends before it starts"),
+        ("Migraines 2025 / Date,Pain / 30 Dec - 2 Jan,5 / 20 Jan,4", "Which year"),
+        ("2025-02-01 migraine / 2025-02-30 migraine", "line 2: "),
+        (
+            "My log /  / 2025-02-01 migraine / bad /  /  / 2025-02-30 migraine / 2025-03-09 migraine",
+            "line 7: ",
+        ),
+        ('{"date": "2025-03-13", "headache": true} / {"date": "2025-03-14", "headache": "zz"}', "line 2: "),
+        (
+            "BEGIN:VCALENDAR / VERSION:2.0 / PRODID:x / BEGIN:VEVENT / DTSTART:20250315T090000 / "
+            "RRULE:FREQ=DAILY / SUMMARY:Migraine / END:VEVENT / END:VCALENDAR",
+            "line 4: ",
+        ),
         ("Date,Status / 2025-03-13,Migraine / 2025-03-14,Migraine hangover", "Which rows"),
         ("Date,Left,Aura,Triptan / 2025-03-13,x,,x / 2025-03-19,,x,", "What says"),
         ("March 2025 / M,T,W,Th,F,Sa,Su / ,,,,,1,2 / 3,4,,6,7,8,9", "Which one is the day"),
@@ -228,6 +277,15 @@ def test_part_of_a_spelled_number_is_no_duration():
             ["Advil", "Tylenol"],
         ),
         ('[{"date": "2025-03-13", "pain": 5, "meds": [{"name": "Zomig", "taken": false}]}]', []),
+        ("date,pain,drug,taken / 2025-03-13,5,Zomig,no / 2025-03-14,5,Advil,yes", ["Advil"]),
+        ("date,pain,drug,status / 2025-03-13,5,Zomig,skipped / 2025-03-14,5,Advil,taken", ["Advil"]),
+        ("date,migraine,meds / 2025-03-13,yes,Zomig / 2025-03-14,no,x / 2025-03-15,no,", ["Zomig"]),
+        ("date,pain,meds / 2025-03-13,7,Zomig / 2025-03-19,2,\u2717", ["Zomig"]),
+        (
+            "date,migraine,meds / 2025-03-13,yes,Zomig / 2025-03-14,yes,x / 2025-03-15,no,",
+            ["Zomig", "medicine"],
+        ),
+        ("date,pain,meds / 2025-03-13,7,Zomig / 2025-03-14,5,''", ["Zomig", "Zomig"]),
         (
             '[{"date": "2025-03-13", "pain": 5, "meds": [{"id": 7, "name": "Zomig", "dose": "5 mg"}]}]',
             ["Zomig"],
@@ -246,6 +304,60 @@ def test_a_written_schedule_makes_rimegepant_a_preventive(schedule):
     assert [each.drug_class for each in taken] == ["preventive", None]
     file = read(f'Drug,Start,Frequency / Nurtec,2025-03-13,"{schedule}" / Maxalt,2025-03-01,PRN')
     assert (len(file.treatments), len(file.episodes)) == (1, 0)
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "30 Dec - 2 Jan 2025,5 / 20 Jan 2025,4",
+        "30 Dec 2024 - 2 Jan,5 / 20 Jan 2025,4",
+        "30.12.-02.01.2025,5 / 20.01.2025,4",
+        "12/30-1/2/2025,5 / 1/20/2025,4",
+        "20 Jan 2025,4 / 30 Dec - 2 Jan,5 / 1 Dec,0",
+        "1 Dec 2024,0 / Dec 30 - Jan 2,5 / 20 Jan,4",
+        "30 Dec - 2 Jan 2025,5 / 10 Jan,0 / 20 Jan,4",
+    ],
+)
+def test_a_range_over_a_new_year(rows):
+    (diary,) = diaries_of(read(f"Date,Pain / {rows}"))
+    days = [str(day_date(day)) for day in diary.days[diary.attack == 1].tolist()]
+    assert days == ["2024-12-30", "2024-12-31", "2025-01-01", "2025-01-02", "2025-01-20"]
+
+
+def test_the_times_of_a_range():
+    file = read("Date,Time,Pain / 2025-03-13,22:00 - 02:00,7 / 2025-03-20,2:00 - 4:00 pm,4")
+    assert file.episodes.select("start_time", "end_time").rows() == [(22 * 60, 2 * 60), (14 * 60, 16 * 60)]
+
+
+def test_a_row_for_each_day_and_question():
+    answers = [(13, "headache", 1), (13, "sleep", 6), (14, "sleep", 8), (14, " Headache", 0)]
+    file = read("date,variable,value" + "".join(" / 2025-03-{},{},{}".format(*each) for each in answers))
+    assert file.entries.select("headache", "sleep").rows() == [(True, 6), (False, 8)]
+
+
+@pytest.mark.parametrize(
+    ("name", "records", "days", "said"),
+    [
+        ("medications", [{"date": "2025-03-12", "name": "Maxalt"}], [12], 'doses from "medications"'),
+        ("doses", [{"date": "2025-03-13", "drug": "Advil", "note": "ok"}], [13], 'without its "note"'),
+        ("meds", {"2025-03-20": ["Advil", "Zomig"]}, [20, 20], 'doses from "meds"'),
+        ("medications", [{"createdAt": "2025-03-12", "name": "Maxalt"}], [], 'not read: "medications"'),
+        ("medications", [{"date": "2025-03-12", "medicationId": 3}], [], 'not read: "medications"'),
+        ("periods", ["2025-03-12"], [], 'not read: "periods"'),
+        ("places", {"p1": {"seen": "2025-03-12"}}, [], 'not read: "places"'),
+    ],
+)
+def test_a_second_list_is_read_or_named(name, records, days, said):
+    file = read(json.dumps({name: records, "attacks": ATTACKS}))
+    assert [day_date(day).day for day in file.doses["day"]] == days
+    assert file.understood.attack_days == 3 and said in str(file.understood)
+
+
+def test_nights_are_not_offered_as_attacks():
+    text = json.dumps({"attacks": ATTACKS, "nights": [{"start": "2025-03-10", "sleep": 7}]})
+    with pytest.raises(Question) as asked:
+        read(text)
+    assert [choice.value for choice in asked.value.choices] == ["attacks", "nights"]
 
 
 def test_a_place_is_never_a_factor():

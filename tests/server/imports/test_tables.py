@@ -322,6 +322,31 @@ def test_another_apps_json_is_a_diary_file(server):
     assert (report.format, counts(report)) == ("diary", (1, 0, 0, 0))
 
 
+def test_a_list_of_doses_is_stored_beside_the_headaches(server):
+    entries = [{"date": day(-2), "headache": True}, {"date": day(-1), "headache": False}]
+    text = json.dumps({"entries": entries, "doses": [{"date": day(-2), "drug": "Zomig"}]})
+    assert [counts(run(server, text)) for _ in range(2)] == [(3, 0, 0, 0), (0, 0, 3, 0)]
+
+
+def test_a_part_of_an_export_names_what_it_lacks(server):
+    phone = server.phone("ann")
+    phone.push(entry("a", -9, migraine=True), entry("b", -8, migraine=False))
+    run(server, f"start,end\n{day(-4)},{day(-3)}", reading={"unlogged": "unknown"}, person="ann")
+    for table, attack_days, lacks in (
+        ("entries", 1, "episodes"),
+        ("episodes", 2, "entries"),
+        ("days", 3, "doses"),
+    ):
+        report = run(
+            server, phone.request("GET", f"/v1/export/{table}.csv").text.replace("ann,", f"{table},")
+        )
+        assert report.understood.attack_days == attack_days and f"{lacks}.csv" in report.summary
+    # The two parts together are the whole.
+    run(server, phone.request("GET", "/v1/export/episodes.csv").text.replace("ann,", "entries,"), join=True)
+    person = next(each for each in server.service.db.read(people.everyone) if each.name == "entries")
+    assert (server.service.db.read(load_diary, person.id).attack == 1).sum() == 3
+
+
 def test_exported_simulated_people_come_back_as_simulated(server):
     run(server, FILE.replace("ann", "simulated-0a1b"), train_consent=True)
     stored = {person.name: person.simulated for person in server.service.db.read(people.everyone)}
