@@ -73,7 +73,7 @@ def test_the_shared_cases(world, shared):
             answer(device, pattern)
         device.sees(re.compile(f"^{attack_days} migraine days? of"))
         device.tap("Import it")
-        device.sees("rows added or updated")
+        device.sees("added or updated")
         names_no_flag(device)
         diary = world.server.service.db.read(load_diary, phone.person)
         assert ((diary.attack == 1).sum(), len(phone.rows("doses"))) == (attack_days, doses), name
@@ -101,7 +101,7 @@ def test_naming_columns_a_second_file_and_an_undo(world, tmp_path):
     device.sees("2 migraine days of 3 known days, 1 medicine day.")
     device.inspect("import-preview")
     device.tap("Import it")
-    device.sees("rows added or updated")
+    device.sees("added or updated")
     before = world.entries(phone)
     assert ([row["pain"] for row in before.values()], phone.rows("factors")) == ([7, 0, 4], {})
 
@@ -116,7 +116,7 @@ def test_naming_columns_a_second_file_and_an_undo(world, tmp_path):
     device.inspect("import-overlap")
     names_no_flag(device)
     device.tap("Import it, and replace them")
-    device.sees("rows added or updated")
+    device.sees("added or updated")
     assert [(row["drug"], row["mg"]) for row in phone.rows("doses").values()] == [("Sumatriptan", 100)]
 
     device.page.reload()
@@ -138,5 +138,5 @@ def test_naming_columns_a_second_file_and_an_undo(world, tmp_path):
     device.sees("3 rows to add")
     device.inspect("import-copy")
     device.tap("Import it")
-    device.sees("rows added or updated")
+    device.sees("added or updated")
     assert world.entries(phone) == before

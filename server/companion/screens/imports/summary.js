@@ -45,7 +45,7 @@ export function outcome({ dry_run, added, updated, unchanged, set_aside, set_asi
   return [
     h(
       "div.figures",
-      figure(added + updated, dry_run ? "rows to add or update" : "rows added or updated"),
+      figure(added + updated, dry_run ? "to add or update" : "added or updated"),
       figure(unchanged, "already here"),
       figure(set_aside, "set aside"),
     ),
