@@ -211,3 +211,19 @@ def test_a_connection_that_drops_after_the_link_is_spent_locks_nobody_out(world)
     app.pair(world.code())
     app.drop = lambda request: None
     assert app.sync()["synced"]
+
+
+STALE_TAB = """(async () => {
+  const diary = (uid) => ({ rows: [], meta: { account: { uid }, token: uid, revision: uid } });
+  let stored = diary("ada");
+  const commit = async ({ revision, put }) => revision === stored.meta.revision && (stored.rows.push(...put), true);
+  await phone.open({ storage: { load: async () => stored, commit } });
+  stored = diary("bo");
+  return [await phone.client.answer(x, "am", { migraine: true }).catch(({ message }) => message), stored.rows];
+})()"""
+
+
+def test_a_tab_that_missed_a_change_of_diary_writes_nothing_into_the_new_one(world):
+    refusal, rows = world.app(paired=False).run(STALE_TAB, day(0))
+    assert rows == []
+    assert "another diary" in refusal

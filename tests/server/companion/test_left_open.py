@@ -104,16 +104,6 @@ def test_a_form_follows_other_phones_and_tabs(world):
     shows(page, "Today")
     expect(page.locator("#toast")).to_be_empty()
 
-    # A tab that has not heard of the next switch yet.
-    device.open(f"entry/{day(0)}/am")
-    tab.evaluate("BroadcastChannel.prototype.postMessage = () => {}; 0")
-    third = person(world)
-    tab.goto(f"{device.url}/#pair={world.code(third)}")
-    tab.get_by_role("button", name="Switch").click()
-    shows(tab, "Today")
-    device.answer("Any headache", "Migraine")
-    assert device.live(third) == []
-
 
 def test_a_removed_phone_asks_before_it_drops_what_it_never_sent(world):
     phone = person(world)
@@ -127,6 +117,7 @@ def test_a_removed_phone_asks_before_it_drops_what_it_never_sent(world):
     device.online = True
     device.page.goto(f"{device.url}/#pair={world.code(person(world))}")
     device.sees("1 change in it never reached the server.")
+    device.inspect("switch-removed")
     device.tap("Cancel")
     device.sees("This device was removed from its diary.")
     device.page.goto(f"{device.url}/#pair={world.code(phone)}")
