@@ -84,7 +84,8 @@ export function editor({ table, record, noun, back, eager, fault, past = [], war
   function unsaved() {
     if (!isBegun()) return null;
     if (!live) return `The ${noun} was not saved.`;
-    return problem() && `${record.id ? "The" : `The ${noun} was added, but the`} times were not saved. ${problem()}`;
+    const start = record.id ? "The" : `The ${noun} was added, but the`;
+    return problem() && `${start} times were not saved. ${problem()}`;
   }
 
   /** However the form was left, the next screen says what became of it. */

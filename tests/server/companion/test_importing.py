@@ -135,7 +135,7 @@ def test_naming_columns_a_second_file_and_an_undo(world, tmp_path):
     choose(device, started.value.path())
     device.sees("Read as a device's copy")
     device.press(device.page.get_by_role("switch", name="Bring back what I deleted since"))
-    device.sees("3 rows to add")
+    device.sees("3 to add")
     device.inspect("import-copy")
     device.tap("Import it")
     device.sees("added or updated")
