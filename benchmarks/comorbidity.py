@@ -6,7 +6,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -19,8 +18,10 @@ from threadpoolctl import threadpool_limits
 from interictal.export.comorbidity.demo import write_simulation
 from interictal.intake.claims import Claims, Design, build_cohort, load_study
 from interictal.models.comorbidity import RVKDE, Simulation, screen, tune
-from interictal.models.comorbidity.comparisons import odds_ratio_table
-from interictal.models.comorbidity.groups import Groups
+
+sys.path.append(str(Path(__file__).parents[1] / "tests/support"))
+
+from clinic import write_clinic
 
 CLASSIFICATION = Path(__file__).resolve().parents[2] / "shared/data/classification"
 # The class column, the training rows and the target.
@@ -119,26 +120,22 @@ def recovery():
 
 def null():
     found = []
-    for seed in range(10):
+    for seed in range(5):
         cohort, _ = simulated(Simulation(load_study(), null=True, seed=seed))
-        result = screen(cohort, seed=seed)
-        found.append(result.tables["odds_ratios"]["discovery"].sum())
-    print("discoveries in null cohorts, by seed:", found)
-    # Ten cohorts cannot tell a rate of 5% from 20%, so the last one's diseases are drawn again many times.
-    members, random, tables = result.members, np.random.default_rng(0), []
-    interest, cluster = members["of_interest"].fill_null(False), members["cluster"].fill_null(-1)
-    groups = Groups(cohort, interest.to_numpy(), cluster.to_numpy(), result.min_cell)
-    shares = {period: each.mean(axis=0)[:, None] for period, each in cohort.outcomes.items()}
-    for _ in range(500):
-        outcomes = {
-            period: (random.random((len(each), len(members)), np.float32) < each).T
-            for period, each in shares.items()
-        }
-        affected = {period: random.binomial(cohort.undrawn.people, each) for period, each in shares.items()}
-        redrawn = replace(cohort, outcomes=outcomes, undrawn=replace(cohort.undrawn, affected=affected))
-        tables.append(odds_ratio_table(redrawn, groups, result.fdr))
-    print(f"of 500 redraws, with any discovery: {np.mean([t['discovery'].any() for t in tables]):.1%}")
-    print(f"their matched p-values below 0.05: {(pl.concat(tables)['matched_p'] < 0.05).mean():.1%}")
+        found.append(screen(cohort, seed=seed).tables["odds_ratios"]["discovery"].sum())
+    print("discoveries in null cohorts of the paper's size, by seed:", found)
+    clinics = {
+        "equal visits": {},
+        "cases visit more": {"spread": 0.7, "more": 1.5, "follow_up": 1.5},
+        "and diseases cause visits": {"more": 2, "own": 2},
+    }
+    for name, clinic in clinics.items():
+        count = 0
+        for seed in range(50):
+            with tempfile.TemporaryDirectory() as folder:
+                cohort = build_cohort(Claims.in_folder(write_clinic(Path(folder), seed, 16_000, **clinic)))
+            count += screen(cohort).tables["odds_ratios"]["discovery"].any()
+        print(f"{name}: {count} of 50 null cohorts have a discovery")
 
 
 def million():

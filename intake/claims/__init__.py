@@ -16,13 +16,20 @@ from .files import Claims, ClaimsTable, about, open_claims
 from .outcomes import count_diseases, find_diseases
 from .people import EARLIEST, LATEST, observed_spans, read_people
 from .prescriptions import read_prescriptions, surveyed, total_exposures
-from .visits import Records, Visits, show_all_care
+from .visits import Records, Visits, counted_visits, have_other_codes, have_other_visits
 
 __all__ = ["Claims", "Design", "build_cohort", "load_study"]
 
 NOT_DRAWN, CONTROLS, CASES = "Could be controls, but not drawn", "Controls", "Cases"
-
-
+_PAPER = (
+    "This is the paper's procedure. Only cases need to have seen a doctor, so it finds associations "
+    "even where there are none."
+)
+_EXTRACT = (
+    "No discovery is possible. The diagnoses hold hardly any visits but those for the study's diseases, so "
+    "more of a disease cannot be told from more visits, and each matched interval reaches 1. "
+    "Give all of these people's diagnoses."
+)
 _USUAL, _PLAIN = Design(), Reading()
 
 
@@ -58,20 +65,27 @@ def build_cohort(
         step=pl.coalesce(pl.when(test).then(pl.lit(why)) for why, test in reasons.items())
     )
     step("Drawing controls")
-    visits = _visits(sources, people, design, dated, notes)
-    nearest = visits if show_all_care(sources) else None
-    cohort, undrawn, flow = _draw(people, spans, list(reasons), design, nearest)
+    count = None
+    if not design.paper and have_other_codes(sources) and people["within"].any():
+        count = (Visits if dated else Records)(sources, people)
+    cohort, undrawn, flow = _draw(people, spans, list(reasons), design, count)
 
     def windows(*groups: pl.DataFrame) -> pl.DataFrame:
         # All others have no row. They stay listed, so that claims with a stray id can be told apart.
         rows = pl.concat(group.select("person", "index_date", "from", "until") for group in groups)
-        return people.select("person", listed=True).join(rows.with_row_index("row"), "person", "left")
+        rows = rows.with_row_index("row").with_columns(detailed=(pl.col("row") < len(cohort)) & bool(count))
+        return people.select("person", listed=True).join(rows, "person", "left")
 
     step("Finding the cohort's diseases")
-    left_out = visits.condition_days if isinstance(visits, Visits) else None
-    found = find_diseases(sources, windows(cohort, undrawn), left_out, design, dated, notes)
-    outcomes, affected = count_diseases(found, cohort, undrawn, study)
-    counts = visits(cohort["id"].to_numpy(), cohort["lead"].to_numpy()) if visits else ()
+    found = find_diseases(sources, windows(cohort, undrawn), design, dated, notes)
+    outcomes, pool = count_diseases(found, cohort, undrawn, study)
+    counts = count(cohort["id"].to_numpy(), cohort["lead"].to_numpy()) if count else ()
+    visits = dict(zip(found, counts, strict=False))
+    extract = not design.paper and not have_other_visits(found, visits)
+    if extract:
+        visits = {}
+    if design.paper or extract:
+        notes.append(_EXTRACT if extract else _PAPER)
     step("Adding up its prescriptions")
     exposures = _exposures(files, windows(cohort), study, notes)
     if files["people"][0].table.find("wtint2yr"):
@@ -88,30 +102,17 @@ def build_cohort(
         exposures,
         outcomes,
         flow,
-        describe(study, design, dated, nearest is not None),
+        describe(study, design, dated, count is not None),
         tuple(notes),
         simulated=files["people"][0].find("simulated") is not None,
-        visits=dict(zip(outcomes, counts, strict=False)),
-        undrawn=affected if len(undrawn) else None,
+        visits=visits,
+        counted={
+            name: counted_visits(found[name], each, len(study.diseases)) for name, each in visits.items()
+        },
+        extract=extract,
+        pool=pool if count else None,
         nested=nested_diseases(study, design.wider),
     )
-
-
-def _visits(
-    sources: list[Diagnoses], people: pl.DataFrame, design: Design, dated: bool, notes: list[str]
-) -> CountVisits | None:
-    if design.paper:
-        notes.append(
-            "This is the paper's procedure. Only cases need to have seen a doctor, so it finds associations "
-            "even where there are none."
-        )
-        return None
-    if not show_all_care(sources):
-        notes.append(
-            "The diagnoses hold hardly any codes but the study's, so those alone count as visits, and a disease "
-            "is found only if it stands out from the others. Give all of these people's diagnoses."
-        )
-    return (Visits if dated else Records)(sources, people) if people["within"].any() else None
 
 
 def _are_dated(sources: list[Diagnoses], design: Design, notes: list[str]) -> bool:

@@ -131,13 +131,15 @@ def _read_cell(cell: str) -> list[tuple[str, set[int]]]:
 
 
 def classify_codes(cells: pl.DataFrame, study: Study, wider: Wider) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """From distinct `code` and `version` (9, 10 or null): a row for each `group`, and the unreadable rows."""
+    """From distinct `code` and `version` (9, 10 or null): a row for each `group`, and the unreadable rows.
+
+    A cell may hold several codes, so `icd` is the one that the group lists.
+    """
     read = [[] if cell.strip().lower() in MISSING else _read_cell(cell) for cell in cells["code"]]
     certain = {min(versions) for codes in read for _, versions in codes if len(versions) == 1}
     prefixes, exceptions = _prefixes(study, wider), _exceptions(study)
-    places, groups, unreadable = [], [], []
+    found, unreadable = set(), []
     for place, (codes, stated) in enumerate(zip(read, cells["version"], strict=True)):
-        found: set[int] = set()
         for code, versions in codes:
             if not versions:
                 unreadable.append(place)
@@ -147,7 +149,10 @@ def classify_codes(cells: pl.DataFrame, study: Study, wider: Wider) -> tuple[pl.
             version = min(versions) if len(versions) == 1 else 10 if _LIKELIER_ICD10.fullmatch(code) else 9
             matches = _listing(prefixes, version, code) - _listing(exceptions, version, code)
             # Someone who takes a drug to prevent migraine is no case by code, and no control either.
-            found |= matches & {RELATED} if _PREVENTION.fullmatch(code) and len(code) < 7 else matches
-        places += [place] * len(found)
-        groups += found
-    return cells[places].with_columns(group=pl.Series(groups, dtype=pl.Int16)), cells[unreadable]
+            if _PREVENTION.fullmatch(code) and len(code) < 7:
+                matches &= {RELATED}
+            found |= {(place, code, group) for group in matches}
+    rows = pl.DataFrame(
+        sorted(found), {"place": pl.UInt32, "icd": pl.String, "group": pl.Int16}, orient="row"
+    )
+    return cells[rows["place"]].hstack(rows.drop("place")), cells[unreadable]

@@ -60,15 +60,15 @@ class Diagnoses:
         self.disease_codes = int(listed.filter(pl.col("group") >= 0)["len"].sum())
         self.other_codes = int(unlisted["len"].sum())
 
-    def _findings(self, which: pl.Expr) -> pl.LazyFrame:
-        groups = self._groups.filter(which).select("code", "version", "group")
-        rows = self._rows.filter(pl.col("code").is_in(groups["code"].implode()))
+    def _findings(self, rows: pl.LazyFrame, which: pl.Expr) -> pl.LazyFrame:
+        groups = self._groups.filter(which).drop("len")
+        rows = rows.filter(pl.col("code").is_in(groups["code"].implode()))
         return rows.join(groups.lazy(), ["code", "version"])
 
     @cached_property
     def condition_days(self) -> pl.DataFrame:
         """Each `person` and `date` with any code of the condition. `coded`: it is one that makes a case."""
-        found = self._findings(pl.col("group") < 0).group_by("person", "date")
+        found = self._findings(self._rows, pl.col("group") < 0).group_by("person", "date")
         return self._table.collect(found.agg(coded=(pl.col("group") == CASE).any()))
 
     def records(self) -> pl.DataFrame:
@@ -82,15 +82,23 @@ class Diagnoses:
     ) -> pl.DataFrame:
         """Each distinct `row` of the cohort, disease `group` and `period`, which is null without a date.
 
+        For those who are `detailed`, also each `icd` and its `visit`: the day or, without dates, the cell.
         Nothing counts on the days that are `left_out`, as pairs of `person` and `date`.
         """
-        findings = self._findings(pl.lit(True)).join(people.lazy(), "person", "left")
+        rows = self._rows.with_columns(visit="date") if self.dated else self._rows.with_row_index("visit")
+        findings = self._findings(rows, pl.lit(True)).join(people.lazy(), "person", "left")
         if left_out is not None:
             listed = left_out.join(people, "person", how="semi")
             findings = findings.join(listed.lazy(), ["person", "date"], "anti")
-        found = self._table.collect(findings.group_by("listed", "row", "group", period=period).len())
+        detail = pl.when("detailed", period >= 0).then
+        keys = {"period": period, "icd": detail("icd"), "visit": detail(pl.col("visit").cast(pl.Int64))}
+        found = self._table.collect(findings.group_by("listed", "row", "group", **keys).len())
         note_strays(self.name, int(found.filter(pl.col("listed").is_null())["len"].sum()), notes)
         return found.filter(pl.col("row").is_not_null(), pl.col("group") >= 0)
+
+
+def condition_days(sources: list[Diagnoses]) -> pl.DataFrame:
+    return pl.concat(source.condition_days.drop("coded") for source in sources)
 
 
 def _is_missing(cell: pl.Expr) -> pl.Expr:

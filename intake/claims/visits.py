@@ -3,19 +3,47 @@
 import numpy as np
 import polars as pl
 
+from ...models.comorbidity.study import CountedVisits
 from ...models.comorbidity.visits import VisitCalendar
 from ...models.diary import Integers
-from .diagnoses import Diagnoses
+from .diagnoses import Diagnoses, condition_days
 
-# Full claims are mostly about other things than a study's diseases. Below this share, the files are an
-# extract, and to match on their visits would be to match on the diseases themselves.
-MIN_OTHER_CODES = 0.1
+# Full claims are mostly about other things than a study's diseases. Below this share of codes or of visits,
+# the files are an extract, and to match on their visits would be to match on the diseases themselves.
+MIN_OTHER = 0.1
 _EDGES = ("from", "index_date", "until")
 
 
-def show_all_care(sources: list[Diagnoses]) -> bool:
+def have_other_codes(sources: list[Diagnoses]) -> bool:
     other = sum(source.other_codes for source in sources)
-    return other > MIN_OTHER_CODES * (other + sum(source.disease_codes for source in sources))
+    return other > MIN_OTHER * (other + sum(source.disease_codes for source in sources))
+
+
+def have_other_visits(found: dict[str, pl.DataFrame], visits: dict[str, Integers]) -> bool:
+    """An extract of whole claims keeps the other codes on them, but no visit that was for those alone."""
+    listed = sum(rows.select("row", "visit").drop_nulls().n_unique() for rows in found.values())
+    return bool(listed < (1 - MIN_OTHER) * sum(each.sum() for each in visits.values()))
+
+
+def counted_visits(found: pl.DataFrame, visits: Integers, diseases: int) -> CountedVisits:
+    """From one period's findings, and everyone's visits in it."""
+    visit, code = ["row", "visit"], ["row", "visit", "icd"]
+    rows = found.select(*code, "group").drop_nulls().unique()
+    repeated = rows.filter((pl.col("visit").min() < pl.col("visit").max()).over("row", "group"))
+    repeated = repeated.select(code).unique()
+    busy = repeated.group_by(visit).len()
+    # Such a visit still counts for a disease that lists all of its repeated codes. Two may share a code.
+    own = rows.join(repeated, code, "semi").group_by(*visit, "group").len().join(busy, [*visit, "len"])
+
+    def places(rows: pl.DataFrame) -> tuple[Integers, ...]:
+        return rows["group"].to_numpy(), rows["row"].to_numpy()
+
+    quiet = visits - np.bincount(busy["row"].to_numpy(), minlength=len(visits))
+    counts = np.tile(quiet.clip(0).astype(np.min_scalar_type(visits.max())), (diseases, 1))
+    np.add.at(counts, places(own), 1)
+    affected = np.zeros(counts.shape, bool)
+    affected[places(own)] = affected[places(rows.join(busy, visit, "anti"))] = True
+    return CountedVisits(counts, affected)
 
 
 class Visits:
@@ -25,7 +53,6 @@ class Visits:
         self._edges = people.select(pl.col(_EDGES).cast(pl.Int64).fill_null(0)).to_numpy().T
         starts, _, ends = self._edges[:, people["index_date"].is_not_null().to_numpy()]
         self._calendar = VisitCalendar(len(people), starts, ends)
-        self.condition_days = pl.concat(source.condition_days.drop("coded") for source in sources)
 
         def numbered(days: pl.LazyFrame) -> pl.LazyFrame:
             known = days.drop_nulls().join(people.lazy().select("person", "id"), "person")
@@ -34,7 +61,7 @@ class Visits:
         for source in sources:
             for batch in numbered(source.days).collect_batches(engine="streaming"):
                 self._calendar.add(*batch.to_numpy().T)
-        self._calendar.remove(*numbered(self.condition_days.lazy()).collect().to_numpy().T)
+        self._calendar.remove(*numbered(condition_days(sources).lazy()).collect().to_numpy().T)
 
     def __call__(self, people: Integers, cases: Integers) -> Integers:
         return self._calendar.count(people, self._edges[:, cases])

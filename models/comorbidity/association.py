@@ -50,20 +50,20 @@ def tabulate(affected: Bools, in_group: Bools, strata: Integers) -> Integers:
     return cells.reshape(-1, 4).T
 
 
-def weaker_odds_ratio(*tables: Integers) -> tuple[OddsRatio, list[float]]:
-    """What holds whichever of several stratifications is right, and each one's own estimate.
+def weaker_odds_ratio(first: Integers, second: Integers) -> tuple[OddsRatio, list[float]]:
+    """What holds whichever of two stratifications is right, and each one's own estimate.
 
-    The estimate is the one nearest to 1, the interval spans theirs, and p is the largest
-    (an intersection-union test). One whose margins allow only a single table has no say.
+    The estimate is the one nearer to 1, the interval spans theirs, and p is the larger (an intersection-union
+    test). If the first has too little to check the second, it cannot rule out 1.
     """
-    found = list(map(mantel_haenszel, tables))
-    own = [ratio.estimate for ratio, _ in found]
-    tested = [(*ratio, excess) for ratio, excess in found if not np.isnan(ratio.p)]
-    if not tested:
-        return found[0][0], own
-    estimate, low, high, p, excess = np.transpose(tested)
-    nearest, opposed = estimate[np.abs(np.log(estimate)).argmin()], excess.min() < 0 < excess.max()
-    return OddsRatio(*map(float, (nearest, low.min(), high.max(), 1 if opposed else p.max()))), own
+    (one, excess), (other, other_excess) = mantel_haenszel(first), mantel_haenszel(second)
+    own = [one.estimate, other.estimate]
+    if np.isnan(one.p) or (np.isnan(one.estimate) and not np.isnan(other.estimate)):
+        one = OddsRatio(other.estimate, 1, 1, 1)
+    nearer = min(other.estimate, one.estimate, key=lambda ratio: abs(np.log(ratio)))
+    p = np.maximum(1 if excess * other_excess < 0 else one.p, other.p)
+    low, high = np.minimum(one.low, other.low), np.maximum(one.high, other.high)
+    return OddsRatio(*map(float, (nearer, low, high, p))), own
 
 
 def mantel_haenszel(cells: Integers) -> tuple[OddsRatio, float]:

@@ -2,7 +2,8 @@
 
 A disease is only coded at a visit, so a group with more visits seems to have more of every disease. But diseases
 also cause visits, and at equally many visits that same group seems to have less of those. The two errors are
-opposite, so each disease is compared both ways, and the weaker result stands.
+opposite, so each disease is compared both ways, and the weaker result stands. An extract allows only
+the comparison at any visits, which more visits alone could explain.
 """
 
 from collections import defaultdict
@@ -13,7 +14,7 @@ import polars as pl
 from scipy.stats import false_discovery_control
 
 from ..diary import Integers
-from .association import OddsRatio, crude_odds_ratio, tabulate, weaker_odds_ratio
+from .association import OddsRatio, crude_odds_ratio, mantel_haenszel, tabulate, weaker_odds_ratio
 from .groups import GroupComparison, Groups
 from .study import MatchedCohort
 from .visits import visit_classes
@@ -34,23 +35,27 @@ def _matched(
     def numbered(*keys: str | pl.Expr | pl.Series) -> Integers:
         return people.select(pl.struct(keys).rank("dense").cast(pl.Int64)).to_series().to_numpy()
 
-    alike = people["set"].cast(pl.Int64).to_numpy() if comparison.matched else numbered("sex", "age")
+    # Controls who were drawn for their visits are not people at any visits, so the whole pool stands in.
+    pool = cohort.pool if comparison.matched else None
+    if pool:
+        alike = pool.strata[among]
+    else:
+        alike = people["set"].cast(pl.Int64).to_numpy() if comparison.matched else numbered("sex", "age")
     # No pool has an exact match in visits for every case, so the sets alone would leave some bias.
-    by_visits = {
-        period: numbered("sex", pl.col("age") // AGE_BAND, pl.Series("visits", visit_classes(visits[among])))
-        for period, visits in cohort.visits.items()
-    }
+    bands = numbered("sex", pl.col("age") // AGE_BAND)
 
     def compare(period: str, place: int) -> tuple[OddsRatio, list[float]]:
-        affected = cohort.outcomes[period][among, place]
-        cells = tabulate(affected, in_group, alike)
-        if not by_visits:
-            return weaker_odds_ratio(cells)[0], [np.nan, np.nan]
-        if comparison.matched and (undrawn := cohort.undrawn):
-            # Controls were drawn for their visits. With the others, they are everyone of that sex and age.
-            ill, sets = undrawn.affected[period][place], cells.shape[1]
-            cells[2:] += ill[:sets], (undrawn.people - ill)[:sets]
-        return weaker_odds_ratio(tabulate(affected, in_group, by_visits[period]), cells)
+        at_any = tabulate(cohort.outcomes[period][among, place], in_group, alike)
+        if not (cohort.counted or cohort.extract):
+            return mantel_haenszel(at_any)[0], [np.nan, np.nan]
+        if pool:
+            ill, strata = pool.affected[period][place], at_any.shape[1]
+            at_any[2:] = ill[:strata], (pool.people - ill)[:strata]
+        at_equal = np.zeros((4, 0), np.intp)
+        if counted := cohort.counted.get(period):
+            classes = visit_classes(counted.visits[place, among])
+            at_equal = tabulate(counted.affected[place, among], in_group, classes * (bands.max() + 1) + bands)
+        return weaker_odds_ratio(at_equal, at_any)
 
     return compare
 

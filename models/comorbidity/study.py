@@ -51,11 +51,24 @@ class Study(msgspec.Struct, kw_only=True, frozen=True, forbid_unknown_fields=Tru
 
 
 @dataclass(frozen=True)
-class Undrawn:
-    """Those who could have been controls but were not drawn, each counted in one set that would fit them."""
+class ControlPool:
+    """Everyone who could be a control, drawn or not, in strata of sex, age and the year of an index date."""
 
-    people: Integers  # by set
-    affected: dict[str, Integers]  # period -> diseases by sets
+    strata: Integers  # of the cohort's people
+    people: Integers  # by stratum
+    affected: dict[str, Integers]  # period -> diseases by strata
+
+
+@dataclass(frozen=True)
+class CountedVisits:
+    """The visits at which a disease is compared, as diseases by people.
+
+    A visit does not count if it has a code of another disease that the person has on several. That disease may
+    have caused it, and it is then no equal chance for this one to be noted.
+    """
+
+    visits: Integers
+    affected: Bools  # at one of them
 
 
 @dataclass(frozen=True)
@@ -71,7 +84,9 @@ class MatchedCohort:
     notes: tuple[str, ...] = ()
     simulated: bool = False
     visits: dict[str, Integers] = field(default_factory=dict)  # by period, if people are compared by them
-    undrawn: Undrawn | None = None
+    counted: dict[str, CountedVisits] = field(default_factory=dict)  # likewise
+    extract: bool = False  # visits matter, but the files do not show them
+    pool: ControlPool | None = None  # if controls were drawn for their visits
     # The places of a disease, and of one whose codes include all of its own.
     nested: tuple[tuple[int, int], ...] = ()
 

@@ -14,13 +14,22 @@ DISEASES = {
 
 
 def write_clinic(
-    folder, seed, people=40_000, spread=0, more=1, follow_up=1, one_code=False, planted=1, own=0
+    folder,
+    seed,
+    people=40_000,
+    spread=0,
+    more=1,
+    follow_up=1,
+    one_code=False,
+    planted=1,
+    own=0,
+    extract=False,
 ):
     """Six years of visits, at which a doctor notes some of what the patient has.
 
     People's rates of visits differ by the factor exp(`spread`). Those with migraine come `more` times as often,
     and from 2006 `follow_up` times again. Their odds of depression are `planted` times everyone else's.
-    Each of the first three diseases brings `own` more visits a year.
+    Each of the first three diseases brings `own` more visits a year. An `extract` has no other codes.
     """
     random = np.random.default_rng(seed)
     migraine = random.random(people) < 0.1
@@ -40,7 +49,7 @@ def write_clinic(
         noted = np.vstack([noted, np.eye(7, dtype=bool)[1 + disease]])
     if one_code:
         noted &= noted.cumsum(axis=1) == 1
-    visit, code = np.nonzero(np.column_stack([noted, ~noted.any(axis=1)]))
+    visit, code = np.nonzero(np.column_stack([noted, ~noted.any(axis=1) & (not extract)]))
     pl.DataFrame(
         {
             "person": who[visit],

@@ -92,7 +92,7 @@ def test_the_cohort_its_windows_and_its_exposures(tmp_path):
 def test_an_extract_of_the_study_s_codes_loses_its_index_day_and_says_what_it_lacks(tmp_path):
     cohort = build(tmp_path, diagnoses=DIAGNOSES.replace("42.8", "428"))
     assert ("1", "after", "Allergic rhinitis") not in findings(cohort)
-    assert any("hardly any codes but the study's" in note for note in cohort.notes)
+    assert any("hardly any visits but those for the study's" in note for note in cohort.notes)
 
 
 @pytest.mark.parametrize("form", ["parquet", "parts", "gzip", "german"])

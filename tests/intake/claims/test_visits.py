@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 from clinic import DISEASES, write_clinic
 
+from interictal.export.comorbidity import report
 from interictal.intake.claims import Claims, Design, build_cohort, load_study
 from interictal.models.comorbidity import screen
 
@@ -40,21 +41,65 @@ def test_a_planted_effect_is_found_and_nothing_else(tmp_path):
     assert found["matched_odds_ratio"].is_between(1.6, 2.2).all()
 
 
-def test_diseases_that_cause_visits_do_not_seem_to_protect(tmp_path):
-    odds = odds_ratios(write_clinic(tmp_path, 0, people=16_000, more=2, own=2))
-    causing = odds.filter(pl.col("disease").is_in(list(DISEASES)[:3]))
+def test_diseases_that_cause_visits_do_not_seem_to_protect_nor_the_others_to_harm(tmp_path):
+    odds = odds_ratios(write_clinic(tmp_path, 0, more=2, own=2))
+    causes = pl.col("disease").is_in(list(DISEASES)[:3])
+    causing, others = odds.filter(causes), odds.filter(~causes)
     assert max(means(causing, "equal_visits_odds_ratio")) < 0.7
-    assert means(causing) == pytest.approx([1, 1], abs=0.1)
-    assert not causing["discovery"].any()
+    assert min(means(others, "any_visits_odds_ratio")) > 1.15
+    assert means(causing) + means(others) == pytest.approx([1] * 4, abs=0.1)
+    assert not odds["discovery"].any()
 
 
-@pytest.mark.parametrize(("planted", "found"), [(1, []), (2.5, ["Depression"] * 2)])
-def test_an_extract_of_the_study_s_codes_allows_for_visits_too(tmp_path, planted, found):
-    path = write_clinic(tmp_path, 0, people=12_000, planted=planted, **UNEQUAL) / "diagnoses.parquet"
-    pl.read_parquet(path).filter(pl.col("code") != "V70.0").write_parquet(path)
-    odds = odds_ratios(tmp_path)
-    assert means(odds, "odds_ratio")[1] > 1.2
-    assert odds.filter("discovery")["disease"].to_list() == found
+def test_at_any_visits_each_group_meets_everyone_who_could_be_a_control(tmp_path):
+    random, person = np.random.default_rng(0), np.arange(3000)
+    case, treated, ill = person < 300, person < 100, random.random(3000) < 0.3
+    codes = {"346.1": case, "311": 3 * ill, "460": random.poisson(3 + 3 * treated)}
+    rows = [pl.DataFrame({"person": person.repeat(times), "code": code}) for code, times in codes.items()]
+    pl.concat(rows).write_csv(tmp_path / "diagnoses.csv")
+    pl.DataFrame({"person": person, "sex": "F", "age": 40}).write_csv(tmp_path / "people.csv")
+    pl.DataFrame({"person": person[treated], "drug": "topiramate"}).write_csv(tmp_path / "prescriptions.csv")
+    odds = screen(build_cohort(Claims.in_folder(tmp_path)), k=10, beta=1).tables["odds_ratios"]
+
+    def odds_of(group):
+        return ill[group].sum() / (~ill[group]).sum()
+
+    assert odds.filter(disease="Depression")["any_visits_odds_ratio"][:2].to_list() == pytest.approx(
+        [odds_of(case) / odds_of(~case), odds_of(treated) / odds_of(~case)]
+    )
+
+
+@pytest.mark.parametrize("whole_claims", [False, True])
+def test_an_extract_gives_odds_ratios_but_no_discovery(tmp_path, whole_claims):
+    path = write_clinic(tmp_path, 0, people=16_000, more=2, own=2, extract=True) / "diagnoses.parquet"
+    if whole_claims:
+        pl.read_parquet(path).with_columns(dx2=pl.lit("780.4")).write_parquet(path)
+    result = screen(build_cohort(Claims.in_folder(tmp_path)))
+    odds = result.tables["odds_ratios"].filter(pl.col("disease").is_in(list(DISEASES)))
+    assert min(means(odds.filter(pl.col("disease").is_in(list(DISEASES)[3:])))) > 1.15
+    assert not odds["discovery"].any()
+    assert odds.select(pl.lit(1).is_between("matched_low", "matched_high").all()).item()
+    assert any(note.startswith("No discovery is possible") for note in result.notes)
+    assert "this run can make no discovery" in report(result)
+
+
+@pytest.mark.parametrize("listed", [False, True])
+def test_a_visit_for_another_recurring_disease_does_not_count(tmp_path, listed):
+    (tmp_path / "s.toml").write_text(
+        'condition = {name = "m", icd9 = ["346"]}\ndiseases = [{name = "mood", icd9 = ["296"]}, '
+        '{name = "low", icd9 = ["296.2"]}, {name = "pressure", icd9 = ["401"]}, {name = "ulcer", icd9 = ["533"]}]'
+    )
+    days = ["346.1;401.9", "296.2", "296.2", "401.9", "401.1;533.9", "460", "460"]
+    rows = [(1, date(2006, 1, 13 + day), cell) for day, cell in enumerate(days)]
+    claims = pl.DataFrame(rows, ["person", "date", "code"], orient="row")
+    if not listed:
+        claims = claims.with_columns(pl.col("code").str.split(";")).explode("code")
+    claims.write_parquet(tmp_path / "diagnoses.parquet")
+    (tmp_path / "people.csv").write_text("person,sex,age\n1,F,40\n2,F,40\n")
+    cohort = build_cohort(Claims.in_folder(tmp_path), load_study(tmp_path / "s.toml"))
+    counted = cohort.counted["12 months after"]
+    assert counted.visits[:, 0].tolist() == [4, 4, 4, 2]
+    assert counted.affected[:, 0].tolist() == [True, True, True, False]
 
 
 def test_in_nhanes_no_disease_seems_to_protect(shared):
