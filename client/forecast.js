@@ -70,10 +70,14 @@ export function present(diary, today) {
 /** From a day's number to the merged day, with every column of the step's inputs. */
 export function stepDays(diary, { episodes, acuteDays }) {
   const isOpen = ({ end_date, end_time, ongoing }) => !end_date || (ongoing && !end_time);
-  const open = new Set(episodes.flatMap((episode) => (isOpen(episode) ? [span(episode)[1]] : [])));
+  const open = new Set();
   const pains = new Map();
-  for (const episode of episodes.filter(({ pain }) => pain != null))
-    for (const number of daysOf(episode)) pains.set(number, Math.max(episode.pain, pains.get(number) ?? 0));
+  // An ended episode's pain is its worst, which its first evening could not know.
+  for (const episode of episodes.filter(isOpen)) {
+    const last = span(episode)[1];
+    open.add(last);
+    if (episode.pain != null) pains.set(last, Math.max(episode.pain, pains.get(last) ?? 0));
+  }
   return (number) => {
     const day = diary.on(number);
     const pain = pains.has(number) ? Math.max(pains.get(number), day.pain ?? 0) : day.pain;

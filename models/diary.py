@@ -64,7 +64,7 @@ class Diary:
     open_episode: Bools | None = None
     """The last known day of each episode that has not ended."""
     episode_pain: Floats | None = None
-    """The worst pain of the episodes that cover each day. None if none has any."""
+    """The pain of each episode without an end, on its last known day. None if none has any."""
 
     def __len__(self) -> int:
         return len(self.attack)
@@ -109,10 +109,18 @@ class Diary:
         return (self.slot_details[:, :, PREMONITORY] == 1).any(axis=1)
 
     def marking(
-        self, acute: Collection[int], open_episodes: Collection[int], pains: Collection[EpisodePain] = ()
+        self,
+        acute: Collection[int],
+        open_episodes: Collection[int],
+        pains: Collection[tuple[int, float]] = (),
     ) -> "Diary":
-        """With these days of `clinical.acute_days`, these last known days of open episodes, and episodes' pain."""
-        marked = replace(self, episode_pain=self.pain_by_day(pains)) if pains else self
+        """With these days of `clinical.acute_days`, these last known days of open episodes, and `episode_pain`.
+
+        An ended episode's pain is its worst, which its first evening could not know. It would tell a forecast how
+        long the attack lasts.
+        """
+        by_day = [(day, day, pain) for day, pain in pains]
+        marked = replace(self, episode_pain=self.pain_by_day(by_day)) if pains else self
         if not acute and not open_episodes:
             return marked
         days = self.days

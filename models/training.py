@@ -1,6 +1,5 @@
 """Fitting a model to a cohort: priors, the mixture of attack rates, and the classifier."""
 
-import dataclasses
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -66,11 +65,6 @@ class _Rows(NamedTuple):
     person: Integers
 
 
-def without_hindsight(cohort: Sequence[Member]) -> list[Member]:
-    """The diaries to train or judge on. An episode's pain is its worst, which its first evening could not know."""
-    return [one._replace(diary=dataclasses.replace(one.diary, episode_pain=None)) for one in cohort]
-
-
 def fit(cohort: Sequence[Member]) -> Fit:
     summaries = np.array([summarise(member.diary)[: len(BUILT_IN)] for member in cohort])
     default = Model()
@@ -78,7 +72,7 @@ def fit(cohort: Sequence[Member]) -> Fit:
     mixture, shares = _fit_mixture(np.array([transition_counts(member.diary) for member in cohort]), default)
     model = Model(priors=(priors[0], priors[1], priors[2]), hazard_mixture=mixture, hazard_shares=shares)
 
-    rows = _training_rows(without_hindsight(cohort), model)
+    rows = _training_rows(cohort, model)
     days, attacks = round(rows.weight.sum()), float(rows.weight @ rows.attack)
     if days < MIN_DAYS or min(attacks, days - attacks) < MIN_OF_EACH_OUTCOME:
         raise InputError(

@@ -69,11 +69,9 @@ def diaries_of(file: DiaryFile) -> list[Diary]:
     unended = dict(file.episodes.filter(is_open).group_by("person").agg("day").iter_rows())
     pains = defaultdict(list)
     if "pain" in file.episodes:
-        graded = file.episodes.drop_nulls("pain").select(
-            "person", "day", end=pl.coalesce("end_day", "day"), pain="pain"
-        )
-        for person, first, last, pain in graded.iter_rows():
-            pains[person].append((first, last, pain))
+        graded = file.episodes.filter(pl.col("end_day").is_null()).drop_nulls("pain")
+        for person, day, pain in graded.select("person", "day", "pain").iter_rows():
+            pains[person].append((day, pain))
     return [
         diary.marking(acute[person], unended.get(person, ()), pains[person])
         for person, diary in zip(file.spans["person"], each_diary(file), strict=True)

@@ -11,7 +11,7 @@ from ...schema.errors import InputError
 from ..attacks.rates import central_95
 from ..diary import Bools, Diary, Floats, Integers
 from ..replay import Member, Replay, replays
-from ..training import fit, transition_counts, without_hindsight
+from ..training import fit, transition_counts
 from .model import Model
 from .own_chain import day_before, own_chain
 
@@ -74,9 +74,7 @@ def held_out(cohort: Sequence[Member], folds: int = 5, rival: Model | None = Non
     if len(cohort) < folds:
         raise InputError(f"{folds} folds need at least {folds} people, and there are {len(cohort)}.")
     fold_of = assign_folds([member.diary.person for member in cohort], folds)
-    return _joined(
-        map_(partial(_one_fold, without_hindsight(cohort), fold_of, rival or Model()), range(folds))
-    )
+    return _joined(map_(partial(_one_fold, cohort, fold_of, rival or Model()), range(folds)))
 
 
 def _one_fold(cohort: Sequence[Member], fold_of: Integers, rival: Model, fold: int) -> Days:
@@ -98,9 +96,7 @@ def _one_fold(cohort: Sequence[Member], fold_of: Integers, rival: Model, fold: i
 def untrained(cohort: Sequence[Member]) -> Days:
     """For too few people to hold any out: only the own chain and the default model, and NaN for the others."""
     parts = []
-    for person, ((diary, *_), result) in enumerate(
-        zip(cohort, replays(without_hindsight(cohort)), strict=True)
-    ):
+    for person, ((diary, *_), result) in enumerate(zip(cohort, replays(cohort), strict=True)):
         nothing = np.full(len(diary), np.nan)
         parts += _scorable(person, diary, [nothing, nothing, own_chain(diary)], [result])
     days = _joined(parts)

@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Struct
 
 # Raise this with any change to what the step computes. Stored states and graphs are then rebuilt.
-STEP_REVISION = 4
+STEP_REVISION = 5
 
 HISTORY_FEATURES = (
     "markov_log_odds",

@@ -9,7 +9,7 @@ from typing import NamedTuple, cast
 import msgspec
 import numpy as np
 
-from ...models.diary import DAY, DETAILS, SLOTS, SYMPTOMS, Diary, EpisodePain, Floats, merge
+from ...models.diary import DAY, DETAILS, SLOTS, SYMPTOMS, Diary, Floats, merge
 from ...schema.days import day_date, day_number, day_numbers, local_day
 from ...schema.records import Entry, Episode, Factor, FactorValue, Profile, Record, clear_ranges
 from ...schema.variables import BUILT_IN, Variable
@@ -74,8 +74,8 @@ class Gathered(NamedTuple):
     """Factor values, by their column."""
     episodes: list[tuple[int, int]]
     clear: list[tuple[int, int]]
-    unended: list[int]
-    pains: list[EpisodePain]
+    unended: list[tuple[int, float | None]]
+    """The last known day and the pain of each open episode."""
 
     @property
     def ends_in_answer(self) -> bool:
@@ -102,7 +102,7 @@ def gather(
     measurements wait. Else a watch would move the forecast on to tomorrow, and hide that the diary has gone quiet.
     """
     entries: list[Entry] = []
-    episodes, unended, pains, latest = [], [], [], day_date(until)
+    episodes, unended, latest = [], [], day_date(until)
     customs: dict[_Place, dict[int, float]] = defaultdict(dict)
     columns = {id_: column for column, id_ in enumerate(layout.factors, len(_COLUMNS))}
     for record in found:
@@ -113,10 +113,8 @@ def gather(
             continue
         elif isinstance(record, Episode):
             episodes.append((covered[0], min(covered[1], until)))
-            if record.pain is not None:
-                pains.append((*episodes[-1], record.pain))
             if record.end_date is None or (record.ongoing and not record.end_time):
-                unended.append(covered[1])
+                unended.append((covered[1], record.pain))
         elif isinstance(record, FactorValue) and record.value is not None:
             variable = layout.factors.get(record.factor_id)
             if variable and variable.admits(record.value):
@@ -134,7 +132,7 @@ def gather(
     room.spend(((last - first + 1) * _STEPPED_CELL + len(days) * _CELL) * (len(_COLUMNS) + len(columns)))
     entries = [one for one, day in zip(entries, days, strict=False) if first <= day <= last]
     customs = {place: values for place, values in customs.items() if first <= place[0] <= last}
-    return Gathered(layout, first, last - first + 1, entries, customs, episodes, clear, unended, pains)
+    return Gathered(layout, first, last - first + 1, entries, customs, episodes, clear, unended)
 
 
 def end_to_end(parts: Sequence[Gathered], person: str = "") -> Diary:
@@ -142,7 +140,7 @@ def end_to_end(parts: Sequence[Gathered], person: str = "") -> Diary:
 
     Merging one day costs as much as merging fifty, so people who push together share it.
     """
-    days, entries, customs, episodes, clear, acute, unended, pains = [], [], {}, [], [], [], [], []
+    days, entries, customs, episodes, clear, acute, unended = [], [], {}, [], [], [], []
     start = end = parts[0].first
     for part in parts:
         shift, first, last = end - part.first, part.first, part.first + part.length - 1
@@ -153,8 +151,7 @@ def end_to_end(parts: Sequence[Gathered], person: str = "") -> Diary:
         for own, all_ in ((part.episodes, episodes), (part.clear, clear)):
             all_ += [(max(since, first) + shift, until + shift) for since, until in own]
         acute += [day + shift for day in part.layout.acute.between(first, last)]
-        unended += [day + shift for day in part.unended if first <= day <= last]
-        pains += [(max(since, first) + shift, until + shift, pain) for since, until, pain in part.pains]
+        unended += [(day + shift, pain) for day, pain in part.unended if first <= day <= last]
 
     # The entries' rows come first, and then one for each slot with factor values.
     variables, count = parts[0].layout.variables, len(entries) + len(customs)
@@ -175,7 +172,8 @@ def end_to_end(parts: Sequence[Gathered], person: str = "") -> Diary:
         span=(start, end - 1),
         person=person,
     )
-    return diary.marking(acute, unended, pains)
+    pains = [(day, pain) for day, pain in unended if pain is not None]
+    return diary.marking(acute, [day for day, _ in unended], pains)
 
 
 def _table(entries: list[Entry], fields: Callable[[Entry], tuple[float | None, ...]], *shape: int) -> Floats:

@@ -77,8 +77,9 @@ _CASES: dict[str, list[Made]] = {
     ],
     "clear ranges, up to tomorrow": [_clear((-20, -12), (-4, 6)), _entry(-2, "am", migraine=True)],
     "an open episode": [*_WEEK, _episode(-1, start_time="18:00")],
-    "an episode that goes on": [*_WEEK, _episode(-2, 0, ongoing=True)],
+    "an episode that goes on": [*_WEEK, _episode(-2, 0, ongoing=True, pain=8)],
     "ended episodes": [*_WEEK, _episode(-8, -7), _episode(-1, 0, ongoing=True, end_time="09:00")],
+    "episodes with pain": [*_WEEK, _episode(-4, -3, pain=9), _episode(-1, pain=3)],
     "an episode that ends after tomorrow": [*_WEEK, _episode(-1, 5)],
     "records of one slot": [
         _entry(-1, "pm", headache=True, stress=1, pain=5, recorded_at=3),

@@ -368,9 +368,16 @@ def test_a_place_is_never_a_factor():
     assert [factor.name for factor in read(json.dumps(days)).factors] == ["tea"]
 
 
-def test_the_forecast_is_given_the_pain_of_listed_attacks():
-    (diary,) = diaries_of(read("start,end,pain / 2025-03-13,2025-03-14,7 / 2025-03-16,2025-03-16,3"))
-    assert_array_equal(day_inputs(diary)[:, list(DAY_ROWS).index("worst_pain")], [7, 7, np.nan, 3])
+@pytest.mark.parametrize(
+    ("text", "pains"),
+    [
+        ("start,end,pain / 2025-03-13,2025-03-14,7 / 2025-03-16,,3", [np.nan, np.nan, np.nan, 3]),
+        ("start,pain / 2025-03-13,7 / 2025-03-16,3", [7, np.nan, np.nan, 3]),
+    ],
+)
+def test_the_forecast_is_given_the_pain_of_listed_attacks_without_an_end(text, pains):
+    (diary,) = diaries_of(read(text))
+    assert_array_equal(day_inputs(diary)[:, list(DAY_ROWS).index("worst_pain")], pains)
 
 
 def test_an_evaluation_gains_nothing_from_a_pain_that_was_known_only_afterwards():

@@ -6,7 +6,6 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from chains import diary as diary_of
 from chains import simulate as attack_days
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -14,6 +13,7 @@ from lives import LIVES, lived, skill
 from scipy.special import logit
 from sklearn.metrics import log_loss, roc_auc_score
 
+from interictal.intake.diary import Reading, read_diaries
 from interictal.models.diary import AM, DAY, DETAILS, EXERCISE, PM, merge
 from interictal.models.forecast.evaluation import FORECASTERS, evaluate, held_out
 from interictal.models.forecast.model import FEATURES, Model
@@ -23,6 +23,7 @@ from interictal.models.replay import blank_days, day_inputs, origin, recalled_da
 from interictal.models.simulate import Scenario, simulate
 from interictal.models.step.risk import step
 from interictal.models.training import Member, fit
+from interictal.schema.days import day_date
 from interictal.schema.records import Profile
 
 # Every feature has a weight, so that none can look ahead unseen.
@@ -297,14 +298,13 @@ def test_a_factor_that_never_varies_moves_no_risk_wherever_a_block_ends():
         np.testing.assert_allclose(whole.evening[:400], short.evening[:400], atol=1e-10)
 
 
-def test_training_learns_nothing_from_a_pain_that_was_known_only_afterwards():
+def test_training_learns_nothing_from_a_pain_that_was_known_only_afterwards(tmp_path):
     # Each day's pain is noise, but the worst of several is higher, which tells day 1 that the attack goes on.
-    rng, plain, graded = np.random.default_rng(0), [], []
-    for attack in attack_days(rng, (200, 20)).T:
-        edges = np.flatnonzero(np.diff(attack, prepend=0, append=0)).reshape(-1, 2)
-        pains = [(first, stop - 1, rng.integers(2, 10, stop - first).max()) for first, stop in edges]
-        plain.append(Member(diary_of(attack)))
-        graded.append(Member(diary_of(attack).marking([], [], pains)))
-    model, place = fit(graded).model, FEATURES.index("pain_in_attack")
-    assert model.weights[place] == Model().weights[place]
-    assert model == fit(plain).model
+    rng, rows = np.random.default_rng(0), ["person,start,end,pain"]
+    for person, attack in enumerate(attack_days(rng, (200, 20)).T):
+        for first, stop in np.flatnonzero(np.diff(attack, prepend=0, append=0)).reshape(-1, 2).tolist():
+            pain = rng.integers(2, 10, stop - first).max()
+            rows.append(f"p{person},{day_date(20_000 + first)},{day_date(19_999 + stop)},{pain}")
+    (tmp_path / "attacks.csv").write_text("\n".join(rows))
+    diaries = read_diaries(tmp_path / "attacks.csv", Reading(unlogged="clear", remark=lambda _: None))
+    assert fit(list(map(Member, diaries))).model.weight("pain_in_attack") == Model().weight("pain_in_attack")
