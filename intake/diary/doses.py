@@ -143,6 +143,10 @@ def find_doses(draft: Draft) -> None:
             )
     for column in (each for each in draft.free if name_key(each) in ("taken", "skipped", "missed", "status")):
         untaken = draft.each(column, partial(_is_untaken, name_key(column)), pl.Boolean).fill_null(False)
+        if name_key(column) in ("skipped", "missed") and draft.values.keys() & {"headache", "migraine"}:
+            # Beside a headache, it is work or a meal that was missed, unless the medicine is a daily one.
+            daily = [cell for cell in text.unique().drop_nulls() if class_of_name(cell) == "preventive"]
+            untaken &= text.is_in(daily).fill_null(False)
         if untaken.any():
             draft.uses[column], text = "medication", where(~untaken, text)
     draft.values["medication"] = text

@@ -20,7 +20,6 @@ from ..tables.unused import UnusedRows
 from . import apps
 from .checks import combine_repeats, set_aside_strays
 from .columns import by_slot
-from .dating import with_dates
 from .diaries import understood
 from .doses import OF_A_DOSE, medicines
 from .doubts import ask_about_headaches, ask_about_losses, settle_unlogged
@@ -29,6 +28,7 @@ from .layouts import in_rows, upright
 from .rows import Rows, read_rows
 from .scales import infer_factor, kind_text, stress_question
 from .shapes import recognise
+from .whole_dates import with_dates
 
 ENTRY_KEY = ["person", "day", "slot"]
 EPISODE_KEY = ["person", "day", "start_time"]

@@ -17,6 +17,7 @@ from .factors import ask_about_codes
 from .headaches import find_headaches, is_flag
 from .times import find_times, hours_of
 from .values import Grade, duration, grade, is_blank
+from .whole_dates import LAST_DAY, is_dated
 
 _CHARACTER = {"pain", "one_sided", "pulsating", "worse_with_activity"}
 _SYMPTOMS = DETAILS[DETAILS.index("aura") :]
@@ -53,9 +54,9 @@ def recognise(table: Table) -> Draft:
         _find_symptoms(draft)
     else:
         _find_time_of_day(draft)
-        if dating.LAST_DAY in draft.free:
-            draft.take("end_date", dating.LAST_DAY)
-            draft.values["end_day"] = dating.moments(draft.table, dating.LAST_DAY)["day"]
+        if LAST_DAY in draft.free:
+            draft.take("end_date", LAST_DAY)
+            draft.values["end_day"] = dating.moments(draft.table, LAST_DAY)["day"]
         _find_answers(draft)
         if not draft.strict:
             dating.ask_for_person(draft)
@@ -92,7 +93,7 @@ def _lists_attacks(draft: Draft) -> bool:
         return True
     said = [draft.values[role] for role in ("headache", "migraine") if role in draft.values]
     ends, lasted = draft.named("end"), draft.named("hours")[:1]
-    ends += [dating.LAST_DAY] * (dating.LAST_DAY in draft.free)
+    ends += [LAST_DAY] * (LAST_DAY in draft.free)
     if (
         not said
         or not draft.dated
@@ -100,7 +101,7 @@ def _lists_attacks(draft: Draft) -> bool:
         or either(*said).sum() < 0.8 * draft.when["day"].count()
     ):
         return False
-    if any(dating.is_dated(draft, column) for column in ends):
+    if any(is_dated(draft, column) for column in ends):
         return True
     if any((hours_of(draft, column) > 24).any() for column in lasted):
         return True

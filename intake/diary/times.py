@@ -11,9 +11,10 @@ from ..reading import Question, quoted
 from ..tables.cells import NUMBER, YES_NO, hours
 from ..tables.dates import MOMENT, TIME
 from .apps import SHIFT
-from .dating import LAST_DAY, day_column, is_dated, moments
+from .dating import day_column, moments
 from .draft import Draft, where
 from .values import bare_number, clock, duration, is_blank, unit_of
+from .whole_dates import LAST_DAY, is_dated
 
 _DAY = 1440
 _LONGEST_HOURS = 96

@@ -85,6 +85,8 @@ def _readings(text: str) -> datetime.date | Readings | None:
         return _date(third, first, second)
     if len(first) == 4:
         return _date(first, second, third)
+    if len(third) == 4 and not second.isdigit():
+        return _date(third, second, first)
     fits = (_date(third, second, first), _date(third, first, second), _date(first, second, third))
     return {order: date for order, date in zip(_ORDERS, fits, strict=True) if date} or None
 

@@ -146,6 +146,7 @@ WAYS = [
     "Date,Migraine / 2025-03-13,yes / 2025-03-14,yes / 2025-03-15,o / 2025-03-20,yes",
     "Date;Migraine / 13/03/2025;O / 14/03/2025;O / 15/03/2025;N / 20/03/2025;O",
     "Date,Migraine / 2025-03-13,\U0001f915 / 2025-03-14,\U0001f616 / 2025-03-15, / 2025-03-20,\U0001f915",
+    "Date,Pain / 03/13/2025,7 / 14 March 2025,5 / 2025-03-20,4",
     "Date,Number of migraines / 2025-03-13,1 / 2025-03-14,2 / 2025-03-15,0 / 2025-03-20,3",
     "Date,Location,Pain / 2025-03-13,head,5 / 2025-03-14,head,4 / 2025-03-18,knee,4 / 2025-03-20,Head,6",
     "date,type / 2025-03-13,headache / 2025-03-14,headache / 2025-03-15,ibuprofen / 2025-03-20,headache",
@@ -183,6 +184,10 @@ def test_a_way_of_writing_days_down(text):
         (
             "Timestamp,Headache yesterday?,Pain,Stress / 2025-03-13 08:00,yes,5,3 / 2025-03-14 08:00,no,0,1",
             "had a headache",
+        ),
+        (
+            "Timestamp,Headache today or yesterday? / 2025-03-13 20:00,yes / 2025-03-14 20:00,no",
+            "What says",
         ),
         ("Date,Pain / 2025-03-13 10:00 - 2:00,5 / 2025-03-20,4", "ends before it starts"),
         ("Date,Pain / 30 Jun - 2 Jan 2025,5 / 20 March 2025,4", "ends before it starts"),
@@ -279,6 +284,9 @@ def test_part_of_a_spelled_number_is_no_duration():
         ('[{"date": "2025-03-13", "pain": 5, "meds": [{"name": "Zomig", "taken": false}]}]', []),
         ("date,pain,drug,taken / 2025-03-13,5,Zomig,no / 2025-03-14,5,Advil,yes", ["Advil"]),
         ("date,pain,drug,status / 2025-03-13,5,Zomig,skipped / 2025-03-14,5,Advil,taken", ["Advil"]),
+        ("date,pain,drug,missed / 2025-03-13,8,Zomig,yes / 2025-03-14,5,Advil,no", ["Zomig", "Advil"]),
+        ("date,pain,drug,missed / 2025-03-13,8,Topamax,yes / 2025-03-14,5,Advil,no", ["Advil"]),
+        ("date,drug,skipped / 2025-03-13,Zomig,yes / 2025-03-14,Advil,no", ["Advil"]),
         ("date,migraine,meds / 2025-03-13,yes,Zomig / 2025-03-14,no,x / 2025-03-15,no,", ["Zomig"]),
         ("date,pain,meds / 2025-03-13,7,Zomig / 2025-03-19,2,\u2717", ["Zomig"]),
         (
