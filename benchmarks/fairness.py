@@ -1,6 +1,7 @@
 """How long another person's push waits, and how large a worker grows, whatever one person sends."""
 
 import argparse
+import gc
 import gzip
 import itertools
 import json
@@ -174,11 +175,13 @@ def measure(data, case):
             wait()
         workers, waits, child = descendants(server.process.pid), [], 0
         hogging = pool.submit(hog, server.url, token, case)
+        gc.disable()  # This process's own collections take up to 200 ms, and would pass for waits.
         while not hogging.done():
             waits.append(wait())
             if len(waits) % 5 == 0:
                 child = max(child, peak_megabytes(pid for worker in workers for pid in descendants(worker)))
             time.sleep(0.01)
+        gc.enable()
         statuses, seconds = hogging.result()
         print(
             f"{case:36}{median(waits):7.0f}{max(waits):8.0f}{peak_megabytes(workers):10.0f}{child:9.0f}"

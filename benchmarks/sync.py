@@ -36,7 +36,7 @@ class Interictal:
         self.daily = load.populate(self.data, "daily", singles, range(-56, 0))
         self.late = load.populate(self.data, "late", singles, range(-58, -2))
         self.monthly = load.populate(
-            self.data, "monthly", CASES["56 entries"][1] * self.runs // 2 + 2500, range(-110, -54)
+            self.data, "monthly", CASES["56 entries"][1] * self.runs, range(-110, -54)
         )
         self.pulling = load.populate(self.data, "pulling", 100, range(-50, 0))
         self.before = load.stored_rows(self.data, "entries")
