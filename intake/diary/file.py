@@ -28,7 +28,7 @@ from .layouts import in_rows, upright
 from .rows import Rows, read_rows
 from .scales import infer_factor, kind_text, stress_question
 from .shapes import recognise
-from .whole_dates import with_dates
+from .when.whole_dates import with_dates
 
 ENTRY_KEY = ["person", "day", "slot"]
 EPISODE_KEY = ["person", "day", "start_time"]

@@ -15,9 +15,9 @@ from ..tables.table import LINE, TRIMMED, quoted
 from ..tables.unused import UnusedRows
 from .checks import number_people
 from .columns import SLOT
-from .dating import DAY_NUMBER, day_column
 from .draft import ATTACKS, EVENTS, TREATMENTS, Draft, either
 from .factors import find_factors
+from .when.dating import DAY_NUMBER, day_column
 
 _UNIT = (
     r"(?i)^(?:[(\[].*[)\]]|\W+|h|hrs?|hours?|min|mg|y(?:es)?/no?|[01] ?(?:-|to) ?10|[dmy/.-]{6,10}|am/pm)$"

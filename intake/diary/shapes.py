@@ -9,15 +9,15 @@ from ..reading import name_key
 from ..tables.cells import YES_NO
 from ..tables.dates import TIME
 from ..tables.table import Table
-from . import dating
 from .columns import ANSWERS, DETAIL_PARSERS, SLOT
 from .doses import SCHEDULE, find_doses, schedule_column
 from .draft import ATTACKS, DAILY, DOSES, EVENTS, TREATMENTS, Draft, either, joined, where
 from .factors import ask_about_codes
 from .headaches import find_headaches, is_flag
-from .times import find_times, hours_of
 from .values import Grade, duration, grade, is_blank
-from .whole_dates import LAST_DAY, is_dated
+from .when import dating
+from .when.times import find_times, hours_of
+from .when.whole_dates import LAST_DAY, is_dated
 
 _CHARACTER = {"pain", "one_sided", "pulsating", "worse_with_activity"}
 _SYMPTOMS = DETAILS[DETAILS.index("aura") :]

@@ -9,10 +9,10 @@ from ....schema.medicines import class_of_name
 from ....schema.words import HEADACHES, is_medicine, is_outcome, meanings, role_of, split
 from ...reading import Choice, name_key, quoted
 from ...tables.cells import YES_NO
-from ..dating import day_column, is_dense
 from ..draft import EVENTS, TAGS, Draft, either, where
 from ..prose import is_of_another_day
 from ..values import Grade, grade, kind_of
+from ..when.dating import day_column, is_dense
 from .grades import is_titled, name_kinds, pain_columns, read_flags, read_pain
 from .labels import (
     BETWEEN_TAGS,

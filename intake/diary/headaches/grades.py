@@ -9,10 +9,10 @@ import polars as pl
 from ....schema.words import HEADACHES, meanings, role_of
 from ...reading import Choice, quoted
 from ...tables.cells import YES_NO
-from ..dating import is_dense, refuse_totals
 from ..draft import Draft, either, where
 from ..factors import ask_about_codes
 from ..values import Grade, bare_number, grade, is_blank, top_of_scale
+from ..when.dating import is_dense, refuse_totals
 from .labels import no_headaches
 
 

@@ -5,15 +5,15 @@ from dataclasses import replace
 
 import polars as pl
 
-from ...schema.variables import MAX_VALUE
-from ...schema.words import meanings, our_name, role_of
-from ..reading import Question, quoted
-from ..tables.cells import NUMBER, YES_NO, hours
-from ..tables.dates import MOMENT, TIME
-from .apps import SHIFT
+from ....schema.variables import MAX_VALUE
+from ....schema.words import meanings, our_name, role_of
+from ...reading import Question, quoted
+from ...tables.cells import NUMBER, YES_NO, hours
+from ...tables.dates import MOMENT, TIME
+from ..apps import SHIFT
+from ..draft import Draft, where
+from ..values import bare_number, clock, duration, is_blank, unit_of
 from .dating import day_column, moments
-from .draft import Draft, where
-from .values import bare_number, clock, duration, is_blank, unit_of
 from .whole_dates import LAST_DAY, is_dated
 
 _DAY = 1440

@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import polars as pl
 
-from ...schema.errors import InputError
-from ...schema.words import HEADACHES, is_medicine, meanings, role_of
-from ..reading import Choice, name_key, quoted
-from ..tables.cells import TEXT, number
-from ..tables.dates import MOMENT, is_date
-from ..tables.table import Table
-from .draft import Draft, where
-from .values import clock, kind_of
+from ....schema.errors import InputError
+from ....schema.words import HEADACHES, is_medicine, meanings, role_of
+from ...reading import Choice, name_key, quoted
+from ...tables.cells import TEXT, number
+from ...tables.dates import MOMENT, is_date
+from ...tables.table import Table
+from ..draft import Draft, where
+from ..values import clock, kind_of
 from .whole_dates import WHOLE, is_dated
 
 DAY_NUMBER = replace(number(-1_000_000, 10_000_000, whole=True), expected="a day's number")

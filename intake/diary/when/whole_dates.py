@@ -6,15 +6,15 @@ from dataclasses import replace
 
 import polars as pl
 
-from ...schema.errors import InputError
-from ...schema.words import meanings, role_of
-from ..reading import Choice, Question, quoted
-from ..tables.dates import MOMENT, is_date, month_in, month_of
-from ..tables.ranges import date_range, has_date
-from ..tables.source import SHEET
-from ..tables.table import LINE, Table
-from .draft import Draft
-from .layouts import day_of_month
+from ....schema.errors import InputError
+from ....schema.words import meanings, role_of
+from ...reading import Choice, Question, quoted
+from ...tables.dates import MOMENT, is_date, month_in, month_of
+from ...tables.ranges import date_range, has_date
+from ...tables.source import SHEET
+from ...tables.table import LINE, Table
+from ..draft import Draft
+from ..layouts import day_of_month
 
 LAST_DAY = "the last day"
 """The column for the ends of ranges."""

@@ -1,0 +1,1 @@
+"""The dates and times of a diary file's rows."""
